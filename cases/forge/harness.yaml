@@ -13,11 +13,12 @@ runtimes:
   gitea:
     needs: {program: git}
     setup:
-      - python ../../playgrounds/forge/gitea.py up /tmp/gitea-${unique} --program ../../.programs/conda/bin/gitea
+      - python ../../playgrounds/forge/gitea.py up /tmp/gitea-${unique}
     teardown:
       - python ../../playgrounds/forge/gitea.py down /tmp/gitea-${unique}
   # One that is running already, and that other people may be using.
   existing:
+    needs: {variable: [GITEA_URL, GITEA_USER, GITEA_TOKEN]}
     exports:
       GITEA_URL: ${env.GITEA_URL}
       GITEA_USER: ${env.GITEA_USER}

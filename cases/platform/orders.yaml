@@ -19,6 +19,19 @@ cases:
       - call: GET /orders
         expect: {contains: "${order}"}
 
+  - name: a tenant cannot read another's order
+    steps:
+      - call: POST /orders
+        headers: {X-Tenant: globex}
+        json: {item: "lamp-${unique}"}
+        save: {order: $.id}
+        spans:
+          - one: {db.operation.name: INSERT}
+      - call: GET /orders/${order}
+        headers: {X-Tenant: globex}
+      - call: GET /orders/${order}
+        expect: {status: 404}
+
   - name: a failed write is an error span with its log
     steps:
       - call: POST /orders

@@ -138,6 +138,9 @@ def _text_mask(call: Call, masks: Sequence[str]) -> Callable[[str], str]:
         call.test.unique: "${unique}",
         call.trace.trace_id: "${trace}",
     }
+    if address := getattr(call.session.driver, "address", None):  # an attached server's is not its ${port}
+        known[f"{address.host}:{address.port}"] = "127.0.0.1:${port}"
+    known |= {upstream.url: f"${{stand_ins.{name}}}" for name, upstream in call.session.run.stand_ins.items()}
     patterns = [_pattern(mask) for mask in masks if not _is_json_path(mask)]
 
     def masked(text: str) -> str:

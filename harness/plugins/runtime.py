@@ -1,5 +1,7 @@
 """`--runtime` and its kin: starts the runtime, drains it, collects artifacts, and removes all that the run made."""
 
+from collections.abc import Iterable, Iterator
+
 import pytest
 
 from harness.reading.configuration import Configuration
@@ -10,6 +12,7 @@ from harness.runner.execution import PLAN, refusing
 from harness.runtimes.backend import BACKEND, Backend
 from harness.runtimes.choices import Choices, choose
 from harness.servers.launch import Launch, Outlet
+from harness.step import Step
 from harness.testing import Test
 
 
@@ -39,8 +42,17 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     started = {name for name, server in servers.items() if server.command or server.container}
     for item in items:
         if isinstance(item, CaseItem):
-            targets = {step.target for step in item.case.steps if isinstance(step, FaultStep)}
+            targets = set(_fault_targets(item.case.steps))
             item.stash[TEST].alone |= bool(targets - started if item.case.settings.private else targets)
+
+
+def _fault_targets(steps: Iterable[Step | None]) -> Iterator[str]:
+    """Those in a set-up, an undo or an `eventually` too."""
+    for step in steps:
+        if isinstance(step, FaultStep):
+            yield step.target
+        elif step:
+            yield from _fault_targets([getattr(step, "do", None), *getattr(step, "steps", ())])
 
 
 class _Hooks:

@@ -1,6 +1,6 @@
 """What the verbs of faults share."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 from collector.errors import UsageError, nearest
 from harness.api import Server
@@ -12,8 +12,9 @@ from harness.step import Reading, Scene, Step
 
 
 class FaultStep(Step, frozen=True, kw_only=True):
-    """The value of its verb names the target."""
+    """Its verb is a method of `Faults`, and the verb's value names the target."""
 
+    verb: ClassVar[str]
     spans: list[YamlCheck] = []
     """Checks on the case's last call, made after the fault."""
 
@@ -31,10 +32,10 @@ class FaultStep(Step, frozen=True, kw_only=True):
 
     @property
     def target(self) -> str:
-        raise NotImplementedError
+        return str(getattr(self, self.verb))
 
     def inflict(self, faults: Faults, target: Server | str) -> None:
-        raise NotImplementedError
+        getattr(faults, self.verb)(target)
 
     def run(self, scene: Scene) -> None:
         name, run = fill_text(self.target, scene.values()), scene.harness.run

@@ -22,6 +22,8 @@ from harness.run import Run
 from harness.runtimes.artifacts import Artifacts
 from harness.runtimes.choices import Choices
 from harness.runtimes.claims import Claim
+from harness.runtimes.reach import on_loopback, refuse_unreachable
+from harness.runtimes.settings import RuntimeSettings
 from harness.servers.child import Child
 from harness.servers.launch import Launch, Outlet
 
@@ -64,8 +66,8 @@ class Backend:
         from harness.runtimes.runtime import Runtime
 
         try:
-            for lack in settings.needs.lacking(run.plan.environ, run.base_env["PATH"], str(run.suite.folder)):
-                raise EnvironmentFailure(f"it needs {lack}")
+            if lacks := list(settings.needs.lacking(run.plan.environ, run.base_env["PATH"], str(run.suite.folder))):
+                raise EnvironmentFailure(f"it needs {', and '.join(lacks)}")
             self.runtime = Runtime(self, settings)
             self._claim.note.has_backend = False
             self._claim.save()
@@ -107,10 +109,13 @@ class Backend:
         if configuration.settings.container:
             from harness.runtimes.containers import contain, image_of
 
+            listeners = on_loopback(self.run, launch.values["servers"].used())
+            refuse_unreachable(str(configuration), repr((launch.command, launch.env)), listeners)
             with self._lock:
                 engine = self.engine(self._claim)
                 if not (image := self._images.get(configuration.server)):
-                    image = self._images[configuration.server] = image_of(engine, launch)
+                    timeout = self.run.suite.file.runtimes.get(self.run.runtime, RuntimeSettings(stages=[])).timeout
+                    image = self._images[configuration.server] = image_of(engine, launch, self._claim, timeout)
             contain(launch, engine, image, self._claim, list(self.run.base_env))
             self.record("image", configuration.server, image.id)
         self.record("command", configuration.label, shlex.join(launch.command))
@@ -131,6 +136,10 @@ class Backend:
             for name, ended_ns in runtime.deaths().items():
                 self._doubt(name, ended_ns)
             runtime.drain(self._choices.keep)
+            for name, unit in runtime.units.items() if self.run.redactor.declared else ():
+                watch = self.run.leaks.watcher(name)
+                for data in unit.output():
+                    watch(data)
         except Problem as problem:
             self._fail(f"the runtime was not drained, so spans may be missing: {problem}", "evidence")
 

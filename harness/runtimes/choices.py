@@ -31,7 +31,7 @@ def choose(
 ) -> Choices:
     """The arguments are the flags."""
     environ: dict[str, str] = {}
-    for path in (*filter(Path.is_file, (suite.folder / name for name in suite.file.env_files)), *map(Path, env_files)):
+    for path in (*filter(Path.exists, (suite.folder / name for name in suite.file.env_files)), *map(Path, env_files)):
         environ |= _read(path)
     environ |= os.environ
     environ |= [_pair("--env", "NAME=VALUE", text) for text in variables]

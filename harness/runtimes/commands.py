@@ -16,8 +16,12 @@ from harness.runtimes.claims import Claim
 from harness.servers.child import OUTPUT_BYTES
 
 STDOUT_BYTES = 16 << 20
-EXPORT = re.compile(r"^(?:export )?([A-Za-z_]\w*)=(.*?)\r?$", re.MULTILINE)
-"""A line by which a set-up command exports a value."""
+_EXPORT = re.compile(r"""^(?:export )?([A-Za-z_]\w*)=(["']?)(.*?)\2\r?$""", re.MULTILINE)
+
+
+def exports_in(stdout: str) -> dict[str, str]:
+    """Each `NAME=VALUE` line of a set-up command. Quotes around a value are dropped, as a shell would drop them."""
+    return {name: value for name, _, value in _EXPORT.findall(stdout)}
 
 
 def start_command(
@@ -52,7 +56,7 @@ def run_command(
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
         # What a failed command exported was never learned, so it could not be redacted.
-        said = EXPORT.sub(r"\1=…", tail_of(stderr).strip() or tail_of(stdout))
+        said = _EXPORT.sub(r"\1=…", tail_of(stderr).strip() or tail_of(stdout))
         raise EnvironmentFailure(f"`{shlex.join(command)}` {ending}{quoted(said)}")
 
 

@@ -1,71 +1,80 @@
 """A Compose stack. Compose resolves the user's files, and runs a copy of the result that is this run's alone."""
 
 import json
+import os
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from signal import SIGCONT, SIGKILL, SIGSTOP
-from typing import Any
 
 from docker.models.containers import Container
 
 from collector.errors import UsageError
 from harness.runtimes.claims import Claim
 from harness.runtimes.commands import run_command
+from harness.runtimes.compose_model import Model, Role, isolate, unescaped, variables
 from harness.runtimes.engine import Engine, asking, logs_of, signal_container, state_of
 from harness.runtimes.images import present, tag_of
-from harness.servers.launch import free_port
-
-Model = dict[str, Any]
-
-_ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT")
-_PROTOCOL = "OTEL_EXPORTER_OTLP_PROTOCOL"
+from harness.secrecy.redaction import Redactor
 
 
 class Stack:
-    def __init__(self, engine: Engine, claim: Claim, env: Mapping[str, str], timeout: float) -> None:
-        self.engine, self._claim, self._env, self._timeout = engine, claim, env, timeout
+    def __init__(self, engine: Engine, claim: Claim, env: Mapping[str, str], folder: Path, timeout: float) -> None:
+        for name in ("DOCKER_HOST", "DOCKER_CONTEXT"):
+            if env.get(name) != engine.environ.get(name):
+                raise UsageError(f"a run has one engine, so its runtime cannot set {name}; use --env or `env_files`")
+        self.engine, self._claim, self._env, self._folder, self._timeout = engine, claim, dict(env), folder, timeout
         self.project = f"span-harness-{claim.note.unique}"
         self._file = claim.folder / "compose.json"
         self.services: dict[str, Service] = {}
         self.up_ns = 0
 
-    def up(self, files: list[Path], exporting: Mapping[str, str], servers: Collection[str]) -> None:
-        """A service gets the `exporting` variables if it names an OTLP endpoint, or is one of the `servers`."""
+    def resolve(self, files: Sequence[Path], exporting: Mapping[str, str], redactor: Redactor) -> Model:
+        """The files as Compose reads them. The redactor learns the secrets that they took from elsewhere."""
         for file in files:
             if not file.is_file():
                 raise UsageError(f"there is no Compose file {file}")
-        model: Model = json.loads(self._run(files, "config", "--format", "json", env=exporting))
-        self._isolate(model)
-        for name, service in model["services"].items():
-            if name in servers or service.get("environment", {}).keys() & _ENDPOINTS:
-                service["environment"] = _exporting(name, service.get("environment", {}), exporting)
-            self.services[name] = Service(self, name, traced=exporting[_ENDPOINTS[0]] in json.dumps(service))
+        model = self._config(files, exporting)
+        # These are read only at `up`, when the .env beside the files is out of sight.
+        mounted = (*model.get("secrets", {}).values(), *model.get("configs", {}).values())
+        asked = {name: f"${{{name}-}}" for thing in mounted if (name := thing.get("environment"))}
+        if asked:
+            (question := self._claim.folder / "asked.json").write_text(json.dumps({"x-asked": asked}))
+            answers = self._config([*files, question], exporting)["x-asked"]
+            asked = {name: unescaped(value) for name, value in answers.items() if value}
+            self._env |= asked
+        # One that the files spell out, such as the password `postgres`, is known to all who can read them.
+        written = "".join(file.read_text(errors="replace") for file in files)
+        for name, value in (*variables(model), *asked.items()):
+            if name in redactor.declared or value not in written:
+                redactor.learn({name: value})
+        return model
+
+    def up(self, model: Model, roles: Mapping[str, Role]) -> None:
+        self.services = {name: Service(self, name, role) for name, role in roles.items()}
+        isolate(model, self.project, self._claim.note)
         unbuilt = self._name_images(model["services"])
         self._file.touch(0o600)
         self._file.write_text(json.dumps(model))
         if unbuilt:
-            self.compose("build", *unbuilt)
-        self.compose("up", "--wait", "--remove-orphans")
+            self._compose("build", *unbuilt)
+        self._compose("up", "--wait", "--remove-orphans")
         self.up_ns = time.time_ns()
 
     def stop(self, names: Collection[str]) -> None:
         """Compose stops each service before those that it depends on, with its own signal and grace."""
         if names and self._file.exists():
-            self.compose("stop", *names)
+            self._compose("stop", *names)
 
     def start(self, names: Collection[str]) -> None:
         if names:
-            self.compose("up", "--wait", "--no-deps", "--no-recreate", *names)
+            self._compose("up", "--wait", "--no-deps", "--no-recreate", *names)
 
     def down(self) -> None:
         if self._file.exists():
-            self.compose("down", "--volumes", "--remove-orphans", "--rmi", "local", "--timeout", "0")
-
-    def compose(self, *arguments: str) -> str:
-        return self._run([self._file], *arguments, env={})
+            self._compose("down", "--volumes", "--remove-orphans", "--rmi", "local", "--timeout", "0")
 
     def containers(self, service: str) -> list[Container]:
         labels = [f"com.docker.compose.project={self.project}", f"com.docker.compose.service={service}"]
@@ -73,30 +82,17 @@ class Stack:
             found = self.engine.client.containers.list(all=True, filters={"label": labels}, ignore_removed=True)
         return sorted(found, key=lambda container: str(container.name))
 
-    def _run(self, files: list[Path], *arguments: str, env: Mapping[str, str]) -> str:
-        command = ["docker", "compose", "--project-name", self.project, *(f"--file={file}" for file in files)]
-        return run_command([*command, *arguments], {**self._env, **env}, self._claim.folder, self._timeout, self._claim)
+    def _config(self, files: Sequence[Path], env: Mapping[str, str]) -> Model:
+        model: Model = json.loads(self._run(files, "config", "--format", "json", env=env))
+        return model
 
-    def _isolate(self, model: Model) -> None:
-        """Label everything, and drop the fixed names by which two runs would share, or remove, each other's things."""
-        labels = {name: value.replace("$", "$$") for name, value in self._claim.note.labels.items()}
-        for key, thing in (*model.get("volumes", {}).items(), *model.get("networks", {}).items()):
-            if not thing.get("external"):
-                thing |= {"name": f"{self.project}_{key}", "labels": thing.get("labels", {}) | labels}
-        for name, service in model["services"].items():
-            service["labels"] = service.get("labels", {}) | labels
-            service.pop("profiles", None)  # only those of the active profiles are here
-            if alias := service.pop("container_name", None):
-                for key, network in service.get("networks", {}).items():
-                    service["networks"][key] = (network or {}) | {
-                        "aliases": [*(network or {}).get("aliases", ()), alias]
-                    }
-            # The engine would choose another port each time that the container starts.
-            is_single = service.get("scale", 1) == service.get("deploy", {}).get("replicas", 1) == 1
-            for port in service.get("ports", ()):
-                if is_single and port.get("published") in (None, "", "0"):
-                    chosen = self._claim.note.ports.setdefault(f"{name}:{port['target']}", free_port())
-                    port["published"] = str(chosen)
+    def _compose(self, *arguments: str) -> None:
+        """An env file would fill the variables that the copy takes away."""
+        self._run([self._file], f"--env-file={os.devnull}", *arguments, env={})
+
+    def _run(self, files: Sequence[Path], *arguments: str, env: Mapping[str, str]) -> str:
+        command = ["docker", "compose", "--project-name", self.project, *(f"--file={file}" for file in files)]
+        return run_command([*command, *arguments], {**self._env, **env}, self._folder, self._timeout, self._claim)
 
     def _name_images(self, services: Model) -> list[str]:
         """Name each image that is built by its inputs, and give one service for each that must be built now."""
@@ -105,7 +101,7 @@ class Stack:
         for name, service in services.items():
             if not (build := service.get("build")):
                 continue
-            context = Path(build["context"].replace("$$", "$"))
+            context = Path(unescaped(build["context"]))
             if not context.is_dir() or build.get("additional_contexts"):
                 unbuilt[name] = name  # its inputs are out of sight
                 continue
@@ -124,8 +120,9 @@ class Stack:
 class Service:
     """All the containers of one service."""
 
-    def __init__(self, stack: Stack, name: str, traced: bool) -> None:
-        self._stack, self._name, self.traced = stack, name, traced
+    def __init__(self, stack: Stack, name: str, role: Role) -> None:
+        self._stack, self._name = stack, name
+        self.service, self.traced, self.stays_up = role
         self._was_signalled = False
 
     def is_running(self) -> bool:
@@ -148,7 +145,9 @@ class Service:
 
     def ended_ns(self) -> int | None:
         """When it ended, if it is not running, or has crashed since the stack came up and been started again."""
-        for container in self._stack.containers(self._name):
+        if not (containers := self._stack.containers(self._name)):
+            return time.time_ns()  # it was removed
+        for container in containers:
             state = container.attrs["State"]
             ended = int(datetime.fromisoformat(state["FinishedAt"]).timestamp() * 1e9)
             has_crashed = container.attrs["RestartCount"] and ended > self._stack.up_ns and not self._was_signalled
@@ -168,6 +167,12 @@ class Service:
     def image(self) -> str | None:
         return next((container.attrs["Image"] for container in self._stack.containers(self._name)), None)
 
+    def output(self) -> Iterator[bytes]:
+        """All that it has written."""
+        for container in self._stack.containers(self._name):
+            with asking(f"read the logs of the container {container.name}"):
+                yield container.logs()
+
     def artifacts(self) -> Iterator[tuple[str, Callable[[], str]]]:
         for number, container in enumerate(self._stack.containers(self._name), 1):
             name = self._name if number == 1 else f"{self._name}-{number}"
@@ -177,12 +182,3 @@ class Service:
     def _host(self, bound: str) -> str:
         host = self._stack.engine.host if bound in ("", "0.0.0.0", "::") else bound
         return f"[{host}]" if ":" in host else host
-
-
-def _exporting(name: str, own: Mapping[str, str | None], exporting: Mapping[str, str]) -> dict[str, str | None]:
-    """The service keeps its name and, since the receiver takes either, its protocol."""
-    env = {key: value for key, value in own.items() if key not in _ENDPOINTS} | dict(exporting)
-    env[_PROTOCOL] = own.get(_PROTOCOL) or exporting[_PROTOCOL]
-    if "service.name=" not in (own.get("OTEL_RESOURCE_ATTRIBUTES") or ""):
-        env["OTEL_SERVICE_NAME"] = own.get("OTEL_SERVICE_NAME") or name
-    return env

@@ -4,7 +4,7 @@ import io
 import os
 import tarfile
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from signal import SIGKILL
 
@@ -14,8 +14,10 @@ from docker.types import Mount
 
 from harness import agents
 from harness.runtimes.claims import Claim
+from harness.runtimes.commands import run_command
 from harness.runtimes.engine import Engine, asking, signal_container, state_of
 from harness.runtimes.images import built, pulled
+from harness.runtimes.reach import DIVERTING
 from harness.servers.child import Child
 from harness.servers.environment import chosen, sandboxed
 from harness.servers.launch import SANDBOX_VARIABLE, Launch
@@ -42,13 +44,14 @@ class ContainerChild(Child):
         return state_of(self.container)
 
 
-def image_of(engine: Engine, launch: Launch) -> Image:
+def image_of(engine: Engine, launch: Launch, claim: Claim, timeout: float) -> Image:
     settings = launch.settings.container
     if settings.image:
         return pulled(engine, launch.fill(settings.image))
     context = Path(launch.values["suite"], launch.fill(settings.build))
     args = {name: str(value) for name, value in launch.fill(settings.args).items()}
-    return built(engine, context, settings.dockerfile, args)
+    run = partial(run_command, env=engine.environ, cwd=context, timeout=timeout, claim=claim, merged=True)
+    return built(engine, context, settings.dockerfile, args, run)
 
 
 def contain(launch: Launch, engine: Engine, image: Image, claim: Claim, of_this_machine: Sequence[str]) -> None:
@@ -84,7 +87,8 @@ def _create(
     container = engine.client.containers.create(
         image,
         command or None,
-        environment=launch.env,
+        # A name with no value takes away the image's variable.
+        environment=[*(name for name in DIVERTING if name not in launch.env), *map("=".join, launch.env.items())],
         labels=labels,
         mounts=mounts,
         ports={f"{port}/tcp": ("127.0.0.1", launch.port)} if port else {},

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import docker
 import msgspec
 import psutil
+from docker.context import ContextAPI
 from docker.errors import APIError, DockerException, NotFound
 from docker.models.containers import Container
 
@@ -34,16 +35,25 @@ class Engine:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.environ = environ
         self.variables = {name: value for name, value in environ.items() if name.startswith("DOCKER_")}
-        self._named = environ.get("DOCKER_HOST")
-        with asking(f"reach the Docker engine at {self._named or 'its default address (DOCKER_HOST is not set)'}"):
+        self._address = environ.get("DOCKER_HOST") or self._of_context(environ.get("DOCKER_CONTEXT") or None)
+        with asking(f"reach the Docker engine at {self._address}"):
             self.client = docker.from_env(environment=dict(environ))
             self.version: str = self.client.version()["Version"]
+
+    def _of_context(self, name: str | None) -> str:
+        """The SDK would take the default engine for a context that it does not know."""
+        with asking("read the Docker context"):
+            context = ContextAPI.get_context(name)
+        if not context:
+            raise EnvironmentFailure(f"there is no Docker context {name or 'that is current'}; see `docker context ls`")
+        self.variables["DOCKER_CONTEXT"] = context.name  # another may be current by the time of `harness clean`
+        return str(context.Host)
 
     @cached_property
     def host(self) -> str:
         """Where published ports are."""
-        url = urlsplit(self._named or self.client.api.base_url)
-        is_here = url.scheme in ("unix", "http+docker") or url.hostname in (None, "localhost")
+        url = urlsplit(self._address)
+        is_here = url.scheme.endswith("unix") or url.hostname in (None, "localhost")
         return "127.0.0.1" if is_here else str(url.hostname)
 
     @cached_property
@@ -54,13 +64,24 @@ class Engine:
                 with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
                     probe.connect((there, 9))  # only looks up the route; nothing is sent
                     return (here := probe.getsockname()[0]), here
-            own = {address.address for addresses in psutil.net_if_addrs().values() for address in addresses}
-            for pool in self.client.networks.get("bridge").attrs["IPAM"]["Config"] or ():
-                gateway = pool.get("Gateway") or str(ip_network(pool["Subnet"])[1])
-                if gateway in own and ip_address(gateway).version == 4:
-                    return gateway, gateway
-        # The bridge is in a virtual machine, as with Docker Desktop, which forwards this name to loopback.
-        return "127.0.0.1", "host.docker.internal"
+        # Else the bridge is in a virtual machine, as with Docker Desktop, which forwards this name to loopback.
+        return (self.gateway, self.gateway) if self.gateway else ("127.0.0.1", "host.docker.internal")
+
+    @cached_property
+    def gateway(self) -> str | None:
+        """That of the default bridge, if it is an address of this machine."""
+        own = {address.address for addresses in psutil.net_if_addrs().values() for address in addresses}
+        with asking("inspect the default bridge"):
+            pools = self.client.networks.get("bridge").attrs["IPAM"]["Config"] if self.host == "127.0.0.1" else None
+        gateways: list[str] = [pool.get("Gateway") or str(ip_network(pool["Subnet"])[1]) for pool in pools or ()]
+        return next((gateway for gateway in gateways if gateway in own and ip_address(gateway).version == 4), None)
+
+    def is_on_a_bridge(self, address: str) -> bool:
+        """Whether it is the address of a container, or this machine's own among them."""
+        with asking("list the engine's networks"):
+            bridges = self.client.api.networks(filters={"driver": "bridge"})
+        pools = [pool for bridge in bridges for pool in bridge["IPAM"]["Config"] or ()]
+        return any(ip_address(address) in ip_network(pool["Subnet"], strict=False) for pool in pools)
 
     def labelled(self, label: str, wanted: Callable[[Mapping[str, str]], bool] = bool) -> Iterator[Leftover]:
         """The containers, then the volumes and networks, that have the label."""

@@ -2,18 +2,18 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import msgspec
-from docker.errors import BuildError, ImageNotFound
+from docker.errors import ImageNotFound
 from docker.models.images import Image
-from docker.utils.build import exclude_paths
+from docker.utils.build import Pattern
+from docker.utils.fnmatch import fnmatchcase
 
-from collector.errors import EnvironmentFailure, UsageError
-from harness.runtimes.commands import quoted
+from collector.errors import UsageError
 from harness.runtimes.engine import Engine, asking
 
 
@@ -29,18 +29,38 @@ def tag_of(context: Path, dockerfile: str | None, options: Mapping[str, Any]) ->
             # Only BuildKit reads this one, so leave nothing out: a needless build is better than a stale image.
             ignore = Path(os.devnull)
             digest.update(own.read_bytes())
-    lines = map(str.strip, ignore.read_text("utf-8-sig").splitlines() if ignore.exists() else ())
-    # The harness's own folder changes on every run.
-    patterns = [*(line for line in lines if line and not line.startswith("#")), "**/.harness"]
-    for name in sorted(exclude_paths(str(context), patterns)):
-        path = context / name
-        digest.update(os.fsencode(f"\0{name}\0{path.lstat().st_mode}\0"))
-        if path.is_symlink():
-            digest.update(os.fsencode(path.readlink()))
-        elif path.is_file():
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+    lines = ignore.read_text("utf-8-sig", "replace").splitlines() if ignore.exists() else ()
+    # The harness's own folder changes on every run. The SDK spells a negated class with !, and Docker with ^.
+    patterns = [*(line.strip().replace("[^", "[!") for line in lines if not line.startswith("#")), "**/.harness"]
+    try:
+        for name in _let_in(context, PurePath(), [rule for rule in map(Pattern, patterns) if rule.dirs]):
+            path = context / name
+            digest.update(os.fsencode(f"\0{name}\0{path.lstat().st_mode}\0"))
+            if path.is_symlink():
+                digest.update(os.fsencode(path.readlink()))
+            elif path.is_file():
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+    except OSError as error:
+        raise UsageError(f"cannot read {error.filename}: {error.strerror}; name it in {ignore.name}") from None
     return f"span-harness-build:{digest.hexdigest()[:24]}"
+
+
+def _let_in(context: Path, folder: PurePath, rules: Sequence[Pattern]) -> Iterator[PurePath]:
+    """The SDK's own walk ignores case and misses what `!**/*.py` lets back in, and so would give a stale image."""
+    for path in sorted((context / folder).iterdir()):
+        name = folder / path.name
+        lineage = [str(each) for each in (name, *name.parents[:-1])]
+        met = [rule for rule in rules if any(fnmatchcase(each, rule.cleaned_pattern) for each in lineage)]
+        if is_in := not met or met[-1].exclusion:
+            yield name
+        if path.is_dir() and not path.is_symlink() and (is_in or any(_may_let_in(rule, name) for rule in rules)):
+            yield from _let_in(context, name, rules)
+
+
+def _may_let_in(rule: Pattern, folder: PurePath) -> bool:
+    is_beneath = "**" in rule.cleaned_pattern or all(map(fnmatchcase, folder.parts, rule.dirs))
+    return bool(rule.exclusion) and is_beneath
 
 
 def present(engine: Engine, name: str) -> Image | None:
@@ -54,15 +74,13 @@ def pulled(engine: Engine, name: str) -> Image:
         return present(engine, name) or engine.client.images.pull(name)
 
 
-def built(engine: Engine, context: Path, dockerfile: str, args: dict[str, str]) -> Image:
+def built(
+    engine: Engine, context: Path, dockerfile: str, args: Mapping[str, str], run: Callable[[list[str]], object]
+) -> Image:
+    """The `docker` program builds it, since the SDK has no BuildKit."""
     tag = tag_of(context, dockerfile, {"args": args})
-    if image := present(engine, tag):
-        return image
-    with asking(f"build {context}"):
-        try:
-            return engine.client.images.build(
-                path=str(context), dockerfile=dockerfile, buildargs=args, tag=tag, rm=True, forcerm=True
-            )[0]
-        except BuildError as error:
-            log = "".join(chunk.get("stream", "") for chunk in error.build_log)
-            raise EnvironmentFailure(f"cannot build {context}: {error.msg}{quoted(log)}") from None
+    if not present(engine, tag):
+        options = [f"--tag={tag}", f"--file={context / dockerfile}", *(f"--build-arg={k}={v}" for k, v in args.items())]
+        run(["docker", "build", "--force-rm", *options, str(context)])
+    with asking(f"find the image that was built from {context}"):
+        return engine.client.images.get(tag)

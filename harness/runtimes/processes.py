@@ -5,6 +5,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from signal import SIGCONT, SIGKILL, SIGTERM
@@ -19,6 +20,7 @@ from harness.runtimes.claims import Claim
 from harness.runtimes.commands import quoted, start_command, tail_of
 from harness.runtimes.leftovers import process_of
 from harness.runtimes.settings import ProcessSettings, words
+from harness.servers.child import OUTPUT_BYTES
 from harness.servers.daemons import running
 from harness.servers.environment import sandboxed
 from harness.servers.launch import SANDBOX_VARIABLE, free_port
@@ -26,6 +28,8 @@ from harness.servers.launch import SANDBOX_VARIABLE, free_port
 
 class Process:
     """It is known by its pid in the claim, so a run can take over one that an earlier run kept."""
+
+    stays_up = True
 
     def __init__(
         self,
@@ -45,7 +49,10 @@ class Process:
         self._cwd, self._log = Path(values["suite"]), claim.folder / f"{name}.log"
         self.env = {**env, **sandboxed(claim.folder / f"{name}.home"), SANDBOX_VARIABLE: str(claim.folder)}
         self.env |= {key: fill_text(value, values) for key, value in settings.env.items()}
+        self.service = self.env.get("OTEL_SERVICE_NAME", name)
         self._ended_ns: int | None = None
+        self._log.touch(0o600)
+        self._earlier_bytes = self._log.stat().st_size
 
     def start(self) -> None:
         env = {**self.exporting, **self.env}
@@ -64,8 +71,9 @@ class Process:
         deadline = time.monotonic() + self._timeouts.start
         while not self._is_ready(offset):
             if not self.is_running() or time.monotonic() > deadline:
-                why = f"was not ready within {self._timeouts.start}" if self.is_running() else "ended as it started"
-                raise EnvironmentFailure(f"the process {self._name} {why}{quoted(self._output())}")
+                late = f"did not {self._awaited()} within {self._timeouts.start}"
+                why = late if self.is_running() else "ended as it started"
+                raise EnvironmentFailure(f"the process {self._name} {why}{quoted(self._tail())}")
             time.sleep(0.01)
 
     def is_running(self) -> bool:
@@ -87,8 +95,14 @@ class Process:
     def ended_ns(self) -> int | None:
         return None if self.is_running() else self._ended_ns or time.time_ns()
 
+    def output(self) -> Iterator[bytes]:
+        """All that it has written in this run."""
+        with self._log.open("rb") as log:
+            log.seek(self._earlier_bytes)
+            yield from iter(partial(log.read, OUTPUT_BYTES), b"")
+
     def artifacts(self) -> Iterator[tuple[str, Callable[[], str]]]:
-        yield self._log.name, self._output
+        yield self._log.name, self._tail
 
     def _signal(self, number: int, patience: float) -> None:
         """Signal its group, and give all of that time to end."""
@@ -101,9 +115,14 @@ class Process:
                 os.killpg(leader.pid, number)
             running(members, patience)
 
-    def _output(self) -> str:
+    def _tail(self) -> str:
         with self._log.open("rb") as log:
             return tail_of(log)
+
+    def _awaited(self) -> str:
+        if not (ready := self._settings.ready):
+            return f"listen on port {self.port}"
+        return f"answer {ready} with 2xx" if ready.startswith("GET /") else f"print {ready!r}"
 
     def _is_ready(self, offset: int) -> bool:
         ready = self._settings.ready or ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import secrets
 import shlex
 import socket
@@ -15,12 +16,15 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from analysis.judging.evidence import Source
 from collector.errors import EnvironmentFailure, UsageError
 from collector.exporters import exporting
+from harness.reading.needs import listed
 from harness.reading.placeholders import fill_text, names_in
 from harness.runtimes.claims import Claim, unheld_claims
-from harness.runtimes.commands import EXPORT, run_command
+from harness.runtimes.commands import exports_in, run_command
 from harness.runtimes.processes import Process
+from harness.runtimes.reach import on_loopback, refuse_unreachable
 from harness.runtimes.settings import Command, RuntimeSettings, words
 from harness.servers.environment import chosen
 from harness.servers.launch import SANDBOX_VARIABLE
@@ -42,9 +46,10 @@ class Runtime:
         self.is_up = False
         self._stack: Stack | None = None
         self._serving: list[str] = []
-        """The units that send spans, and did not end as a part of starting."""
+        """The units that send spans, and must be running until the drain."""
         self._own_env: dict[str, str] = {}
         self._listen()
+        self._run.runtime_source = Source(self.sender)
         self.claim = self._reuse() or self._make()
         self._values: dict[str, Any] = self._run.values | {
             "sandbox": str(self.claim.folder),
@@ -68,7 +73,7 @@ class Runtime:
             run.exports[name] = fill_text(template, self._values)
         note.exports = dict(run.exports)
         self._note_teardown(list(map(self._filled, settings.teardown)))
-        self._serving = [name for name, unit in self.units.items() if unit.traced and unit.is_running()]
+        self._serving = [name for name, unit in self.units.items() if unit.traced and unit.stays_up]
         self._backend.version = fill_text(settings.version, self._values) if settings.version else None
         self._backend.record("runtime", run.runtime, "reused" if is_reused else "started")
         self._backend.record("version", run.runtime, self._backend.version)
@@ -136,8 +141,13 @@ class Runtime:
         self.url = f"http://{named}:{self._endpoint.port}"
 
     def _digest(self) -> str:
-        engine = self._run.plan.environ.get("DOCKER_HOST")
-        return sha256(repr((self._settings, engine)).encode()).hexdigest()
+        """Of the settings, the variables that they use, and those that choose the engine."""
+        names = ["DOCKER_HOST", "DOCKER_CONTEXT", *re.findall(r"\$\{env\.(\w+)", said := repr(self._settings))]
+        return sha256(repr((said, *map(self._run.plan.environ.get, names))).encode()).hexdigest()
+
+    def _is_stale(self, template: Any) -> bool:
+        """Whether it is given an address that each run has anew, and so cannot be kept."""
+        return any(name.startswith(("otlp_", "stand_ins")) for name in names_in([template, self._settings.env]))
 
     def _reuse(self) -> Claim | None:
         """One that was kept from other settings is removed."""
@@ -162,15 +172,19 @@ class Runtime:
 
     def _start_stack(self) -> None:
         from harness.runtimes.compose import Stack
+        from harness.runtimes.compose_model import point_at_receiver
 
-        run, files = self._run, self._settings.compose
-        stack = self._stack = Stack(self._backend.engine(self.claim), self.claim, self._env(), self._settings.timeout)
-        paths = [run.suite.folder / fill_text(f, self._values) for f in ([files] if isinstance(files, str) else files)]
-        servers = [
-            s.service or name for name, s in run.suite.servers.items() if s.traced and not (s.command or s.container)
-        ]
+        run, engine, variables = self._run, self._backend.engine(self.claim), exporting(self.url, self.token)
+        stack = self._stack = Stack(engine, self.claim, self._env(), run.suite.folder, self._settings.timeout)
+        files = [run.suite.folder / fill_text(file, self._values) for file in listed(self._settings.compose)]
+        model = stack.resolve(files, variables, run.redactor)
+        for name, service in model["services"].items():
+            if service.get("network_mode") != "host":
+                refuse_unreachable(f"the service {name}", repr(service), on_loopback(run))
+        attached = {name: s for name, s in run.suite.servers.items() if s.traced and not (s.command or s.container)}
+        roles = point_at_receiver(model, variables, {name: s.service or name for name, s in attached.items()})
         try:
-            stack.up(paths, exporting(self.url, self.token), servers)
+            stack.up(model, roles)
         finally:
             self._add(stack.services)
         run.exports["COMPOSE_PROJECT_NAME"] = stack.project
@@ -187,7 +201,7 @@ class Runtime:
             self._add({name: process})
             run.exports[name] = {"port": process.port, "url": f"http://127.0.0.1:{process.port}"}
             self._backend.record("command", name, shlex.join(process.command))
-            if process.traced or not process.is_running():  # a kept one does not know this run's endpoint
+            if process.traced or self._is_stale(settings) or not process.is_running():
                 process.restart()
 
     def _add(self, units: dict[str, Process] | dict[str, Service]) -> None:
@@ -198,10 +212,10 @@ class Runtime:
 
     def _set_up(self, is_reused: bool) -> None:
         for number, command in enumerate(self._settings.setup, 1):
-            if is_reused and not any(name.startswith("otlp_") for name in names_in(command)):
+            if is_reused and not self._is_stale(command):
                 continue
             self._note_teardown(list(self._known_teardown()))
-            self._run.exports.update(EXPORT.findall(self._command(command, exporting(self.url, self.token))))
+            self._run.exports.update(exports_in(self._command(command, exporting(self.url, self.token))))
             self._note_teardown(list(self._known_teardown()))
             # Only now is a credential that it exports known to be one.
             self._backend.record("command", f"set-up {number}", shlex.join(self._filled(command)))

@@ -6,7 +6,7 @@ import shlex
 from msgspec import Struct
 
 from harness.reading.needs import Needs
-from harness.reading.placeholders import refuse_unknown
+from harness.reading.placeholders import names_in, refuse_unknown
 from harness.reading.settings import Seconds
 from harness.reading.yaml_files import Node
 
@@ -26,6 +26,10 @@ class ProcessSettings(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         words(self.command)
+        if self.ready and self.ready.startswith("/"):
+            raise ValueError(f"`ready` is text that the process prints, or a request such as GET {self.ready}")
+        if self.ready and self.ready.startswith("GET /") and "port" not in names_in([self.command, self.env]):
+            raise ValueError(f"{self.ready} is sent to ${{port}}, so give the process that in its `command` or `env`")
 
 
 class RuntimeSettings(Struct, frozen=True, kw_only=True):

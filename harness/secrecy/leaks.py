@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from collector.errors import Problem
 from collector.rows import Batch, Log, Metric, Span
 from harness.failures import Failure
 from harness.secrecy.redaction import Redactor
@@ -54,7 +52,7 @@ class Leaks:
                 self._look(text, f"the {part.replace('_', ' ')} of {whose}", batch.sender, row)
 
     def watcher(self, sender: str) -> Callable[[bytes], None]:
-        """What to give each piece of one stream of output. `sender` is that of its session."""
+        """What to give each piece of one stream of output. `sender` is its session's, or a unit's name."""
         before = b""
 
         def watch(data: bytes) -> None:
@@ -72,18 +70,15 @@ class Leaks:
         calls = [call for test in (*run.tests, run.shared_fixtures) for call in test.calls]
         for call in calls:
             self._look(call.reply.stdout or "", "the output", call.trace.source.sender)
-        for name, unit in run.units.items():
-            with suppress(Problem, OSError):  # its tear-down will say what is wrong with it
-                for file, read in getattr(unit, "artifacts", tuple)():
-                    self._look(read() if file.endswith(".log") else "", "the output", name)
         names = {session.source.sender: str(session.configuration) for session in run.sessions.all}
         owners = _owners(calls) if self._leaks else {}
-        told = set()
+        told: set[object] = set()
         for leak in self._leaks:
             culprits = list(_culprits(leak, calls, owners))
             server = culprits[0].session.configuration if culprits else names.get(leak.sender, leak.sender)
             message = f"{server} leaked the secret {leak.secret} in {leak.place}"
-            if not culprits:
+            if not culprits and message not in told:
+                told.add(message)
                 run.fail(Failure(f"{message}, outside any test's call"))
             for call in culprits:
                 if (call.test, leak.secret) in told:

@@ -95,16 +95,6 @@ class Learning(UserDict[str, Any]):
         self._redactor.learn({name: value})
         super().__setitem__(name, value)
 
-    def __or__(self, other: Any) -> Any:
-        return self.data | dict(other)
-
-    def __ror__(self, other: Any) -> Any:
-        return dict(other) | self.data
-
-    def __ior__(self, other: Any) -> Any:
-        self.update(other)
-        return self
-
 
 class _Index:
     """Every form of every secret. It never changes, so that threads can share it."""

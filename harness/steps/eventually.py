@@ -1,6 +1,7 @@
 """`eventually`: steps that are tried again until they pass, for at most `within`."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Self
 
 from harness.reading.settings import Seconds
@@ -21,7 +22,7 @@ class EventuallyStep(Step, frozen=True, kw_only=True):
         return [name for step in self.steps if step.server is None for name in step.calls()]
 
     def run(self, scene: Scene) -> None:
-        scene.harness.eventually(lambda: run_steps(self.steps, scene), within=self.within)
+        scene.harness.eventually(partial(run_steps, self.steps, scene), within=self.within)
 
 
 STEP = EventuallyStep

@@ -6,15 +6,12 @@ from harness.reading.fault_step import FaultStep
 
 
 class SignalStep(FaultStep, frozen=True, kw_only=True):
+    verb = "signal"
     signal: str
     send: str
 
     def __post_init__(self) -> None:
         signal_number(self.send)
-
-    @property
-    def target(self) -> str:
-        return self.signal
 
     def inflict(self, faults: Faults, target: Server | str) -> None:
         faults.signal(target, self.send)

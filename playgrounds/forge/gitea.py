@@ -1,7 +1,7 @@
 """Sets up a throwaway Gitea on loopback in a folder of its own, and tears it down.
 
-python gitea.py up FOLDER [--program PATH]    prints GITEA_URL=, GITEA_USER= and GITEA_TOKEN= lines
-python gitea.py down FOLDER                   stops it and removes the folder
+python gitea.py up FOLDER      prints GITEA_URL=, GITEA_USER= and GITEA_TOKEN= lines
+python gitea.py down FOLDER    stops it and removes the folder
 """
 
 import argparse
@@ -22,6 +22,7 @@ from typing import Any
 import psutil
 import urllib3
 
+PROGRAMS = Path(__file__).resolve().parents[2] / ".programs/conda/bin"
 USER = "tester"
 MARK = "; Written by gitea.py, whose `down` removes this whole folder."
 SETTINGS = """{mark}
@@ -58,10 +59,10 @@ class Failure(Exception):
     pass
 
 
-def up(folder: Path, program: str) -> None:
-    found = shutil.which(program)
+def up(folder: Path) -> None:
+    found = shutil.which("gitea", path=os.pathsep.join([str(PROGRAMS), *os.get_exec_path()]))
     if not found:
-        raise Failure(f"{program} is not a program; install gitea from conda-forge, or give --program")
+        raise Failure(f"gitea is neither on PATH nor in {PROGRAMS}; conda-forge has it")
     if folder.exists() and any(folder.iterdir()):
         raise Failure(f"{folder} is not empty; give a new folder, or run `down` on it first")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -143,11 +144,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("verb", choices=["up", "down"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--program", default="gitea")
     arguments = parser.parse_args()
     try:
         if arguments.verb == "up":
-            up(arguments.folder.resolve(), arguments.program)
+            up(arguments.folder.resolve())
         else:
             down(arguments.folder.resolve())
     except (Failure, OSError) as failure:

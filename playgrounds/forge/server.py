@@ -46,7 +46,7 @@ class Issue(BaseModel):
 def gitea(method: str, route: str, fields: dict[str, Any] | None = None, **parts: object) -> Any:
     """One request under a CLIENT span. `parts` fill in the route; `fields` are a GET's query, or else the body."""
     template = f"/api/v1{route}"
-    url = os.environ["GITEA_URL"] + template.format(owner=os.environ["GITEA_USER"], **parts)
+    url = os.environ["GITEA_URL"].rstrip("/") + template.format(owner=os.environ["GITEA_USER"], **parts)
     if method == "GET" and fields:
         url, fields = f"{url}?{urlencode(fields)}", None
     headers = {"Authorization": f"token {os.environ['GITEA_TOKEN'].strip()}"}

@@ -16,8 +16,9 @@ SUITE, SCRIPT = ROOT / "cases/forge", [sys.executable, ROOT / "playgrounds/forge
 
 @pytest.fixture
 def gitea():
+    need("conda/bin/gitea")
     folder = Path("/tmp") / f"gitea-{uuid.uuid4().hex}"  # under root it runs as nobody, who cannot enter tmp_path
-    made = subprocess.check_output([*SCRIPT, "up", folder, "--program", need("conda/bin/gitea")], text=True)
+    made = subprocess.check_output([*SCRIPT, "up", folder], text=True)
     yield dict(line.split("=", 1) for line in made.split())
     subprocess.check_call([*SCRIPT, "down", folder])
 
