@@ -42,6 +42,8 @@ class Run:
         """What `${runtime.NAME}` stands for."""
         self.units: dict[str, Unit] = {}
         """The processes and containers of the runtime, by name."""
+        self.runtime_source: Source | None = None
+        """The spans of all the runtime's services."""
         self.values: dict[str, Any] = {"suite": str(self.suite.folder), "env": plan.environ, "runtime": self.exports}
         self.base_env = inherited(plan.environ)
         self.cleanup = ExitStack()

@@ -19,6 +19,7 @@ from collector.conventions import conventions
 from collector.errors import UsageError
 from collector.run_files import shown_path
 from harness.failures import Failure
+from harness.runtimes.missing_spans import why_missing
 
 if TYPE_CHECKING:
     from harness.calls.call import Call
@@ -128,7 +129,8 @@ class SpanChecks(RowChecks):
             message = f"expected {check}, but the call's own span never came\n{call.why_unobserved()}"
             raise self.fail(verdict, call.failure(message, "evidence", location=verdict.location))
         if not decision.holds:
-            raise self.fail(verdict, self.explain(verdict, decision, scope))
+            note = "" if decision.hopeless else why_missing(call, scope)
+            raise self.fail(verdict, self.explain(verdict, decision, scope, note))
         if check.overturnable:
             verdict.settled_ns = call.session.keep_up()
 

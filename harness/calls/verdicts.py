@@ -30,9 +30,14 @@ def judge_again(run: Run) -> None:
     for session in run.sessions.all:
         strays = run.evidence.strays(session.source, session.ready_ns, adopted) if session.ready_ns else []
         session.record(len(strays)).save(run.recording)
+        if run.runtime_source and session.ready_ns:
+            strays += run.evidence.strays(run.runtime_source, session.ready_ns, adopted)
         lost[session] = _without_background(session, strays)
-    # The context can be lost on the way to any server that the called one relies on.
-    suspects = {s: in_order(span for it in {s, *s.peers.used()} for span in lost[it]) for s in run.sessions.all}
+    # The context can be lost on the way to any service of the runtime, or any server that the called one relies on.
+    suspects = {
+        s: in_order({id(span): span for it in {s, *s.peers.used()} for span in lost[it]}.values())
+        for s in run.sessions.all
+    }
     for call, scope in scopes.items():
         failures = list(_failures(call, scope, suspects[call.session]))
         if call.has_raised and call.role == "test" and call.test.outcome == "passed" and not failures:
