@@ -248,7 +248,9 @@ class Call:
         self.reading = Reading(False, self.reply.outcome)
 
     def _clues(self) -> Iterator[str]:
-        """What else is at hand about a call that ended in an error."""
+        """What else is at hand about a call that did not end ok."""
+        if self.reply.outcome != "ok" and (self.reply.exit or self.status):
+            yield f"exit status {self.reply.exit}" if self.reply.exit else f"status {self.status}"
         if self.outcome != "error":
             return
         if not self._action and (names := [action.name for action in self.session.catalog]):

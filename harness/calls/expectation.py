@@ -31,7 +31,9 @@ class Expect(Struct, frozen=True):
         for name, wanted, found in (("status", self.status, reply.status), ("exit status", self.exit, reply.exit)):
             if wanted is not None and str(wanted) != str(found):
                 yield f"expected {name} {wanted}, found {'none' if found is None else found}: {brief(reply.text)}"
-        if self.result is not UNSET:
+        if self.result not in (UNSET, None) and reply.result is None and reply.text:
+            yield f"expected result to be {brief(self.result)}, found none in the reply {brief(reply.text)}"
+        elif self.result is not UNSET:
             yield from differences(self.result, reply.result, "result")
         yield from differences({name.lower(): value for name, value in self.headers.items()}, reply.headers, "headers")
         texts = (
