@@ -64,6 +64,8 @@ class Sessions:
                 self.retire(session)
             raise
         session.catalog = self.catalogs[configuration] or Catalog()
+        if not private and session.driver.inbox:
+            session.driver.inbox.clear()  # or a start-up's messages would count for whichever test came first
         return session
 
     def start_proxy(self, configuration: Configuration, behind: Session) -> Session:
