@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("tests.project")
@@ -14,6 +16,11 @@ def project(tmp_path):
 def new_project(tmp_path_factory):
     """Makes a project, for a fixture that runs the product once for many tests."""
     return lambda: Project(tmp_path_factory.mktemp("project"))
+
+
+def pytest_configure():
+    """A shell has its background jobs ignore Ctrl-C, which the programs that the tests interrupt would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
