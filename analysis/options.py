@@ -17,6 +17,7 @@ dbs_option = click.option(
     type=FILE,
     help="A run's file; repeat it to read several as one. By default, the newest run, even one still being written.",
 )
+strict_option = click.option("--strict", is_flag=True, help="Take warnings as errors.")
 run_option = click.option(
     "--run",
     "run_prefix",

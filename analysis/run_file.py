@@ -28,8 +28,17 @@ def reading(paths: Sequence[Path]) -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        names = ", ".join(map(str, paths))
-        raise EnvironmentFailure(printable(f"cannot read {names}: {first_line(error)}")) from None
+        raise _unreadable(paths, error) from None
+
+
+def _unreadable(paths: Sequence[Path], error: duckdb.Error) -> EnvironmentFailure:
+    return EnvironmentFailure(printable(f"cannot read {', '.join(map(str, paths))}: {first_line(error)}"))
+
+
+def unwritable(path: Path, error: duckdb.Error) -> EnvironmentFailure:
+    """DuckDB's message names its working files, and may wrap the system's own words in JSON."""
+    cause = first_line(error).rpartition(": ")[2].partition('","')[0].removesuffix('"}')
+    return EnvironmentFailure(printable(f"cannot write {path}: {cause}"))
 
 
 class RunFile:
@@ -42,8 +51,10 @@ class RunFile:
     def __enter__(self) -> "RunFile":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.connection.close()
+        if isinstance(error, duckdb.Error):
+            raise _unreadable([self.path], error) from None
 
     def query(self, sql: str, *values: Any) -> Table:
         return self._table(sql, values)
@@ -65,7 +76,8 @@ class RunFile:
         try:
             return str(self.query("SELECT run_id FROM stored.plans ORDER BY run_id DESC").rows[0][0])
         except (duckdb.CatalogException, IndexError):
-            raise UsageError(f"{self.path} holds telemetry alone, with no tests; read it with `analysis sql`") from None
+            remedy = "read it with `analysis sql`, or give it tests with `analysis credit`"
+            raise UsageError(f"{self.path} holds telemetry alone, with no tests; {remedy}") from None
 
     def has_test_tables(self) -> bool:
         """False for a file that only `collector` wrote."""

@@ -1,16 +1,19 @@
 """The tables and views that a test run adds to the store.
 
 Each class under records/ is a table of the schema `stored`. Each file under views/ holds views over them, and the
-files are run in the order of their names.
+files are run in the order of their names. In them, `$recorded_runs` is the query of the collector's own view `runs`,
+and `$gates` is those of gating/gates.sql.
 """
 
 from importlib.resources import files
+from string import Template
 from typing import TYPE_CHECKING, ClassVar, get_args
 
 from msgspec import Struct, structs
 
+from analysis.statements import statements
 from collector.parts import load_part, part_names
-from collector.sql import identifier
+from collector.sql import identifier, read_sql, views_of
 
 if TYPE_CHECKING:
     from collector.recording import Recording
@@ -34,7 +37,12 @@ def scripts() -> tuple[str, str]:
     for name in part_names("analysis.records"):
         load_part("analysis.records", name)
     view_files = sorted((files("analysis") / "views").iterdir(), key=lambda file: file.name)
-    return "\n".join(map(_table, Record.__subclasses__())), "\n\n".join(file.read_text("utf-8") for file in view_files)
+    gates = (f"SELECT '{name}', * FROM (\n{query}\n)" for name, query in statements("gating/gates").items())
+    views = Template("\n\n".join(file.read_text("utf-8") for file in view_files)).safe_substitute(
+        recorded_runs=next(view.query for view in views_of(read_sql("collector", "views")) if view.name == "runs"),
+        gates="\nUNION ALL\n".join(gates),
+    )
+    return "\n".join(map(_table, Record.__subclasses__())), views
 
 
 def _table(record: type[Record]) -> str:

@@ -1,4 +1,5 @@
-# Copy this to .github/workflows/. It expects requirements-test.txt to install span-harness and your server.
+# Copy this to .github/workflows/. It expects requirements-test.txt to install span-harness and your server,
+# and a committed coverage-baseline.json, which `analysis coverage --baseline FILE --update-baseline` writes.
 name: end to end
 on:
   pull_request:

@@ -29,13 +29,13 @@ def command(server: str | None, label: str, runtime: str | None, db: Path | None
     with RunFile(db) as file:
         run = newest_run(file, runtime)
         totals = run.view("coverage_totals").records()
-        is_complete = not run.view("gate_complete").rows
+        (about,) = run.view("runs").records()
     parts = {part["server"]: part for part in totals if part["split"] in ("total", "server")}
     if not (part := parts.get(server)):
         raise UsageError(f"the run has no server {server}{nearest(server or '', filter(None, parts))}")
     if part["percent"] is None:
         value, colour = percent_text(part), _GREY
-    elif part["unread_catalogs"] or not is_complete:
+    elif part["unread_catalogs"] or not about["complete"]:
         value, colour = "incomplete", _GREY
     else:
         value = f"{part['asserted']} of {part['actions']}" + f", {part['waived']} waived" * bool(part["waived"])

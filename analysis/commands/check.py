@@ -6,15 +6,17 @@ from pathlib import Path
 import click
 
 from analysis.gating.gate_options import GATES, demand_options, runtime_option
-from analysis.options import FILE, db_option, format_option
+from analysis.options import FILE, db_option, format_option, strict_option
 from analysis.text.table import Table
 from collector.errors import UsageError
 
+_NEEDS = {"floors": "a floor in the suite, or --fail-under", "baseline": "--baseline FILE"}
+
 
 @click.command("check", epilog=f"The gates: {', '.join(GATES)}.")
-@click.argument("gates", nargs=-1, type=click.Choice(GATES), metavar="[GATE]...")
+@click.argument("named", nargs=-1, type=click.Choice(GATES), metavar="[GATE]...")
 @demand_options
-@click.option("--strict", is_flag=True, help="Take warnings as errors.")
+@strict_option
 @click.option(
     "--summary",
     type=FILE,
@@ -26,7 +28,7 @@ from collector.errors import UsageError
 @db_option
 @format_option
 def command(
-    gates: tuple[str, ...],
+    named: tuple[str, ...],
     fail_under: float | None,
     require_all: bool,
     baseline: Path | None,
@@ -42,10 +44,9 @@ def command(
     from analysis.gating.judged_runs import judged_runs
     from analysis.run_file import RunFile
     from analysis.text.formats import render
+    from collector.run_files import writing
 
-    if "baseline" in gates and not baseline:
-        raise UsageError("the baseline gate needs --baseline FILE")
-    gates = tuple(dict.fromkeys(gates or GATES))
+    gates = tuple(dict.fromkeys(named or GATES))
     every: list[Finding] = []
     with RunFile(db) as file:
         demand(file, fail_under, baseline, require_all)
@@ -53,11 +54,13 @@ def command(
             run.hold_coverage()
             findings = findings_of(run, gates, strict)
             states = standing(run, gates, findings)
+            for gate in (gate for gate in named if states[gate] == "not set"):
+                raise UsageError(f"the gate {gate} has nothing to hold {run} to; it needs {_NEEDS[gate]}")
             every += findings
             if form == "table":
                 click.echo("\n".join(report_lines(run, states, findings)))
             if summary:
-                with summary.open("a", encoding="utf-8") as page:
+                with writing(summary), summary.open("a", encoding="utf-8") as page:
                     page.write(github.summary(run, states, findings))
     if form != "table":
         click.echo(render(Table(Finding._fields, every), form))

@@ -68,16 +68,13 @@ def command(
         else:
             parts = _parts(run, by, server)
             click.echo(render(parts_table(parts.records(), by != "total") if form == "table" else parts, form))
-        # That a run is partial fails only what needs a complete one.
-        findings = [finding._replace(level="warning") for finding in findings_of(run, ["complete"])]
-        findings += findings_of(run, _GATES)
+        findings = findings_of(run, _GATES)
     if findings:
         click.echo("\n" * (form == "table") + "\n".join(finding_lines(findings)), err=form != "table")
     raise SystemExit(int(has_failed(findings)))
 
 
 def _actions(run: "RunFile", server: str | None, states: tuple[str, ...]) -> Table:
-
     rows = [
         [row[column] for column in _ACTION_COLUMNS] + [row["traced"]]
         for row in run.view("coverage").records()
@@ -87,6 +84,5 @@ def _actions(run: "RunFile", server: str | None, states: tuple[str, ...]) -> Tab
 
 
 def _parts(run: "RunFile", split: str | None, server: str | None) -> Table:
-
     totals = run.view("coverage_totals")
     return Table(totals.columns, [row for row in totals.rows if row[0] == split and server in (None, row[1])])

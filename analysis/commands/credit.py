@@ -40,12 +40,13 @@ def command(
     Then `analysis coverage`, `check`, `diff` and `report` read it like a run of the harness.
     """
     from analysis.external.catalog import read_catalog
-    from analysis.external.credit import Subject, records_of, save
+    from analysis.external.credit import Subject, began_ns, records_of, save
     from analysis.external.junit import read_junit
     from analysis.judging.conditions import Sql, predicate
     from analysis.judging.dispatch import Rule, attributes_joined
     from analysis.records.testing import CallRecord, TestRecord
     from analysis.run_file import finished
+    from analysis.text.plain_text import counted, printable
     from analysis.triage.sources import open_runs
     from collector.run_files import RUNS
     from collector.sql import read_sql
@@ -60,17 +61,19 @@ def command(
         Sql(f"{usual_error} OR ({error}\n)" if error else usual_error),
     )
     subject = Subject(service or catalog.stem, service, read_catalog(catalog), rule)
-    cases = [case for path in junit for case in read_junit(path)]
     with open_runs([target := finished(db)]) as run:
         run_id = run.run_named(run_prefix or run.query("SELECT max(run_id) FROM runs").column()[0])
+        cases = [case for path in junit for case in read_junit(path, began_ns(run, run_id))]
         records = records_of(run, run_id, subject, cases)
     if not db and (own := RUNS / f"{run_id}.duckdb").exists():
         target = own
     save(target, run_id, records)
     roles = Counter(record.role for record in records if isinstance(record, CallRecord))
-    tests = sum(isinstance(record, TestRecord) for record in records)
-    click.echo(f"wrote {target}, with {tests} tests and {roles.total()} dispatches")
+    tests = [record for record in records if isinstance(record, TestRecord)]
+    dispatches = counted(roles.total(), "dispatch", "dispatches")
+    click.echo(f"wrote {target}, with {counted(len(tests), 'test')} and {dispatches}")
+    if unjudged := [test.name for test in tests if test.outcome == "unjudged"]:
+        remedy = "no JUnit case has that name" if junit else "give --junit"
+        click.echo(printable(f"tests with no verdict: {len(unjudged)}, such as {unjudged[0]}; {remedy}"))
     if roles["unjudged"]:
-        click.echo(
-            f"{roles['unjudged']} are not beneath the span of a test with a verdict, so they earn `dispatched` at best"
-        )
+        click.echo(f"dispatches beneath no test with a verdict, which earn `dispatched` at best: {roles['unjudged']}")

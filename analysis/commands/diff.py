@@ -18,7 +18,7 @@ _KINDS = ["coverage", "verdict", "shape", "latency"]
     "--fail-on",
     multiple=True,
     type=click.Choice(["any", *_KINDS]),
-    help="Exit with 1 on a regression of this kind. It may be repeated.",
+    help="Exit with 1 on a regression of this kind, or if one may be missed. It may be repeated.",
 )
 @format_option
 def command(before: str, after: str | None, db: Path | None, fail_on: tuple[str, ...], form: str) -> None:
@@ -31,24 +31,26 @@ def command(before: str, after: str | None, db: Path | None, fail_on: tuple[str,
     from analysis.text.plain_text import printable
     from analysis.triage.diff import diff_sql
     from analysis.triage.sources import open_runs
+    from collector.sql import read_sql
 
     sides = [_side(name, db) for name in (before, after)]
     with open_runs(list(dict.fromkeys(path for path, _ in sides))) as run:
-        ids = [run_id for _, run_id in sides]
-        runs = run.query("SELECT run_id, suite IS NOT NULL AND NOT complete FROM runs").rows
-        partial = {run_id: is_partial for run_id, is_partial in runs if run_id in ids}
-        if len(partial) < 2:
+        old, new = (run_id for _, run_id in sides)
+        if len(run.query("FROM runs WHERE run_id IN (?, ?)", old, new).rows) < 2:
             raise UsageError("these are one run, or shards of one run, so there is nothing to compare")
-        changes = run.query(diff_sql(*ids))
-    for run_id in filter(partial.get, ids):
-        click.echo(printable(f"the run {run_id} is incomplete, so what it left out shows as a change"), err=True)
+        changes = run.query(diff_sql(old, new))
+        blind_spots = run.named(read_sql("analysis", "triage/blind_spots"), before=old, after=new).column()
     regressions = [row for row in changes.records() if row["regression"]]
     if changes.rows or form != "table":
         click.echo(render(changes, form))
     if form == "table":
         gap = "\n" if changes.rows else ""
         click.echo(f"{gap}changes: {len(changes.rows)}, of which regressions: {len(regressions)}")
-    if any({"any", row["kind"]} & {*fail_on} for row in regressions):
+    for reason in blind_spots:
+        click.echo(
+            printable(f"{reason}, so a regression may be missed{'; that fails --fail-on' * bool(fail_on)}"), err=True
+        )
+    if (fail_on and blind_spots) or any({"any", row["kind"]} & {*fail_on} for row in regressions):
         raise SystemExit(1)
 
 

@@ -56,11 +56,13 @@ def _export_otlp(run: "RunFile", run_ids: list[str], destination: str, headers: 
 
     from analysis.export.otlp import documents
     from analysis.export.sender import Sender
+    from collector.run_files import writing
 
     counts: Counter[str] = Counter()
     sender = Sender(destination, headers) if "://" in destination else None
     with ExitStack() as stack:
         if not sender:
+            stack.enter_context(writing(Path(destination)))
             file = stack.enter_context(open(destination, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)))
         for signal, count, document in (request for run_id in run_ids for request in documents(run, run_id)):
             if signal == "logs" and no_logs:

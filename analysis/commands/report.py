@@ -47,7 +47,7 @@ def command(
     from analysis.text.plain_text import printable
     from analysis.triage.sources import open_runs
     from collector.errors import UsageError
-    from collector.run_files import HOME, LATEST, make_home
+    from collector.run_files import HOME, LATEST, make_home, writing
 
     if output and (
         output.suffix == ".duckdb" or output.resolve() in {path.resolve() for path in (db, *history) if path}
@@ -59,6 +59,7 @@ def command(
     if output is None:
         make_home()
         output = HOME / "report.html"
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(text, "utf-8")
+    with writing(output):
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_text(text, "utf-8")
     click.echo(f"wrote {printable(str(output))}")

@@ -10,15 +10,17 @@ from analysis.gating.gate_options import runtime_option
 from analysis.options import db_option, format_option
 from analysis.text.formats import render
 from analysis.text.table import Table
+from analysis.triage.printing import print_whole
 
 if TYPE_CHECKING:
     from analysis.run_file import RunFile
 
 _VIEWS = {"session": "sessions", "surface": "session_totals"}
-_TIMES = ("startup_ms", "busy_ms", "idle_ms", "stray_spans")
-_CALLED = ("session_id", "configuration", "state", "calls", "observed_calls", *_TIMES)
 _TOTALS = ("server", "surface", "mode", "state", "sessions", "idle_sessions", "calls", "observed_calls")
-_IDLE = ("session_id", "configuration", "startup_ms", "idle_ms", "stray_spans")
+_CALLED = ("configuration", "state", "calls", "observed_calls", "startup_ms", "busy_ms", "idle_ms", "stray_spans")
+_IDLE = ("configuration", "startup_ms", "idle_ms", "stray_spans")
+_SHORT = {"idle_sessions": "idle", "observed_calls": "observed", "stray_spans": "strays"}
+"""Headings with which the overview fits in 100 columns."""
 _LISTED = 30
 
 
@@ -37,8 +39,7 @@ def command(by: str | None, runtime: str | None, db: Path | None, form: str) -> 
         if form == "table" and not by:
             click.echo("\n\n".join(_overview(run)))
         else:
-            rows = run.view(_VIEWS[by or "session"])
-            click.echo(_table(rows.records(), rows.columns) if form == "table" else render(rows, form))
+            print_whole(run.view(_VIEWS[by or "session"]), form)
 
 
 def _overview(run: "RunFile") -> Iterator[str]:
@@ -58,6 +59,5 @@ def _overview(run: "RunFile") -> Iterator[str]:
 
 
 def _table(records: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
-
     rows = [[round(row[key]) if isinstance(row[key], float) else row[key] for key in columns] for row in records]
-    return render(Table(columns, rows), "table")
+    return render(Table([_SHORT.get(key, key) for key in columns], rows), "table")

@@ -6,11 +6,11 @@ from urllib.parse import quote
 
 import duckdb
 
-from analysis.run_file import RunFile
+from analysis.run_file import RunFile, unwritable
 from collector.columns import BUILT_IN
-from collector.errors import EnvironmentFailure
+from collector.run_files import writing
 from collector.sql import identifier, literal
-from collector.store import first_line
+from collector.store import is_damage
 
 _LEFT_OUT = {"span_ancestors"}
 """It grows with the square of a trace's depth, and a warehouse can work it out."""
@@ -18,7 +18,9 @@ _LEFT_OUT = {"span_ancestors"}
 
 def write_parquet(run: RunFile, run_id: str | None, folder: Path) -> Iterator[tuple[str, int]]:
     """Gives each view's name and how many rows it had. Writing a run again replaces its files."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with writing(folder):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    run_ids = [run_id] if run_id else run.query("SELECT run_id FROM runs").column()
     views = run.query(
         "SELECT DISTINCT table_name FROM duckdb_columns() WHERE column_name = 'run_id' AND schema_name = 'main'"
         " AND database_name = current_database() ORDER BY ALL"
@@ -32,6 +34,9 @@ def write_parquet(run: RunFile, run_id: str | None, folder: Path) -> Iterator[tu
             where = f" WHERE run_id = {literal(run_id)}" if run_id else ""
             rows = run.connection.sql(f"SELECT {columns} FROM {identifier(view)}{where}")
             destination = folder / quote(view, safe="").replace(".", "%2E")
+            for its_id in run_ids:  # or a view that has no rows now would keep those of the last export
+                for earlier in (destination / f"run_id={quote(its_id, safe='')}").glob("data_*.parquet"):
+                    earlier.unlink()
             try:
                 writer.register("exported", rows.__arrow_c_stream__())
                 (count,) = writer.execute(
@@ -39,5 +44,7 @@ def write_parquet(run: RunFile, run_id: str | None, folder: Path) -> Iterator[tu
                     " OVERWRITE_OR_IGNORE)"
                 ).fetchall()[0]
             except duckdb.Error as error:
-                raise EnvironmentFailure(f"cannot write {destination}: {first_line(error)}") from None
+                if is_damage(error):
+                    raise  # of the file that is read, which `reading` names
+                raise unwritable(destination, error) from None
             yield view, count

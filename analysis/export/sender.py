@@ -2,11 +2,11 @@
 
 import gzip
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import urllib3
 from google.protobuf.message import DecodeError
+from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from analysis.text.plain_text import printable
@@ -35,9 +35,19 @@ class Sender:
             raise EnvironmentFailure(f"cannot send to {url}: {getattr(error, 'reason', error)}") from None
         if not 200 <= response.status < 300:
             hint = "; if it takes no logs, add --no-logs" if signal == "logs" else ""
-            raise EnvironmentFailure(printable(f"{url} answered {response.status} {response.reason}{hint}"))
-        with suppress(DecodeError):
-            # The answer for logs has the same fields under other names.
-            partial = ExportTraceServiceResponse.FromString(response.data).partial_success
-            if partial.rejected_spans:
-                raise EnvironmentFailure(printable(f"{url} refused {partial.rejected_spans}: {partial.error_message}"))
+            why = f": {message}" if (message := _decoded(Status, response.data).message) else ""
+            raise EnvironmentFailure(printable(f"{url} answered {response.status} {response.reason}{why}{hint}"))
+        if "html" in response.headers.get("Content-Type", ""):  # a viewer's own port answers 200 to anything
+            raise EnvironmentFailure(f"{url} answered with a web page; give the address of an OTLP/HTTP receiver")
+        # The answer for logs has the same fields under other names.
+        partial = _decoded(ExportTraceServiceResponse, response.data).partial_success
+        if partial.rejected_spans:
+            raise EnvironmentFailure(printable(f"{url} refused {partial.rejected_spans}: {partial.error_message}"))
+
+
+def _decoded(kind: Any, body: bytes) -> Any:
+    """An empty message, if the body is not one of this kind."""
+    try:
+        return kind.FromString(body)
+    except DecodeError:
+        return kind()

@@ -1,14 +1,16 @@
 """Reads the actions of a server from a file."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import yaml
 
+from analysis.text.plain_text import printable
 from collector.errors import UsageError
 
-_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _PARAMETER = re.compile(r"(?<=/)(:\w+|\{[^/]*\}|<[^/]*>)")
 
 
@@ -16,18 +18,28 @@ def read_catalog(path: Path) -> list[str]:
     """A JSON or YAML file holds a list of names or an OpenAPI document. Any other holds a name on each line."""
     try:
         text = path.read_text("utf-8-sig")
-        if path.suffix in (".json", ".yaml", ".yml"):
+        if path.suffix.lower() in (".json", ".yaml", ".yml"):
             # The base loader leaves every scalar as text, so that an action may be called `on` or `1.10`.
             names = yaml.load(text.replace("\t", " "), yaml.BaseLoader)
         else:
-            names = [line.strip() for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]
-    except (UnicodeError, yaml.YAMLError) as error:
+            names = [line for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]
+    except UnicodeError:
+        raise UsageError(f"{path} is not UTF-8; save it in that encoding") from None
+    except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{path}: {' '.join(str(error).split())}") from None
     if isinstance(names, dict) and isinstance(paths := names.get("paths"), dict):
-        names = [f"{method.upper()} {route}" for route, item in paths.items() for method in _METHODS if method in item]
+        names = list(_routes(path, paths))
     if not names or not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise UsageError(f"{path} lists no actions; it needs a list of names, or the paths of an OpenAPI document")
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(" ".join(name.split()) for name in names))
+
+
+def _routes(path: Path, paths: dict[str, Any]) -> Iterator[str]:
+    for route, item in paths.items():
+        if route.startswith("/") and isinstance(item, dict):
+            if "$ref" in item:  # passing over it would leave its routes out of the count
+                raise UsageError(printable(f"{path}: {route} is a $ref; write it out, or list the routes one a line"))
+            yield from (f"{method.upper()} {route}" for method in item if method.lower() in _METHODS)
 
 
 def identifier_of(catalog: list[str]) -> Callable[[str], str]:

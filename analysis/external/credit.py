@@ -45,6 +45,12 @@ class Subject:
     rule: Rule
 
 
+def began_ns(run: RunFile, run_id: str) -> int:
+    """When the suite began, at the latest. The spans of an imported run are older than the run itself."""
+    starts = "SELECT run_id, start_ns FROM stored.runs UNION ALL SELECT run_id, start_ns FROM stored.spans"
+    return int(run.query(f"SELECT min(start_ns) FROM ({starts}) WHERE run_id = ?", run_id).column()[0])
+
+
 def records_of(run: RunFile, run_id: str, subject: Subject, cases: Sequence[Case]) -> list[Record]:
     if run.query("FROM configurations WHERE run_id = ? AND protocol <> ?", run_id, PROTOCOL).rows:
         raise UsageError(f"the harness made the run {run_id}, so it has its credit; see `analysis coverage`")

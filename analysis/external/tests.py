@@ -1,5 +1,6 @@
 """The tests of an outside suite: those that its spans name and those of its JUnit files, with their verdicts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -37,13 +38,12 @@ class Tests:
                 self._spelled[spelling].append(test)
 
     def has_case(self, name: str) -> bool:
-        return name in self._spelled
+        return bool(self._fitting(name))
 
     def of_span(self, span: Span, marks: Marks) -> Test:
         """Where a name fits several tests, it is the one that did worst, so that a doubt earns nothing."""
         name, suite = marks.test or span.name, marks.suite or ""
-        fitting = self._spelled.get(f"{suite}.{name}") or self._spelled.get(name)
-        if fitting:
+        if fitting := self._fitting(f"{suite}.{name}") or self._fitting(name):
             test = min(fitting, key=lambda test: _WORST_FIRST.index(test.verdict()[0]))
         else:
             test = self._test(Case(name, suite, "unjudged"))
@@ -70,6 +70,12 @@ class Tests:
                 start_ns=test.start_ns,
                 end_ns=test.end_ns,
             )
+
+    def _fitting(self, name: str) -> list[Test]:
+        """pytest's id `tests/test_a.py::TestB::test_c[1]` is `tests.test_a.TestB.test_c[1]` in its JUnit file."""
+        path, bracket, parameters = name.partition("[")
+        dotted = re.sub(r"\.py::|::|/", ".", path) + bracket + parameters if ".py::" in path else name
+        return self._spelled.get(name) or self._spelled.get(dotted, [])
 
     def _test(self, case: Case) -> Test:
         return self._tests.setdefault((case.group, case.name), Test(len(self._tests) + 1, case))

@@ -1,13 +1,16 @@
 """The baseline file: what a run credited, as sorted JSON with one action to a line."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from analysis.run_file import RunFile
+from analysis.text.plain_text import printable
 from collector.errors import Problem, UsageError
+from collector.run_files import writing
 
 Credit = dict[Literal["asserted", "dispatched", "swept", "error-path", "refused", "previewed"], list[str]]
 """The places in which an action has each state."""
@@ -16,7 +19,7 @@ Baseline = dict[str, dict[str, dict[str, Credit]]]
 
 
 def read_baseline(path: Path) -> str:
-    """Its entries, as the view `gate_baseline` takes them."""
+    """Its entries, as the gate `baseline` takes them."""
     if not path.exists():
         raise UsageError(f"there is no {path}; write it with `analysis coverage --baseline {path} --update-baseline`")
     entries = [
@@ -35,21 +38,45 @@ def update_baseline(run: RunFile, path: Path) -> int:
     (about,) = run.view("runs").records()
     if not about["complete"]:
         raise Problem(f"{path} is unchanged: a baseline is written only from a complete run")
+    # What a failure kept from being credited would leave the baseline, and never be missed.
+    if "failed" in (test["outcome"] for test in run.view("tests").records()) or run.view("run_failures").rows:
+        raise Problem(f"{path} is unchanged: the run failed, as `analysis check tests sessions` shows")
     servers: dict[str, dict[str, Credit]] = {}
     for _, server, action, place, state, _ in run.view("credited").rows:
         servers.setdefault(server, {}).setdefault(action, {}).setdefault(state, []).append(place)
     if not servers:
         raise Problem(f"{path} is unchanged: the run credited nothing")
     others = _load(path) if path.exists() else {}
-    path.write_text(_text(others | {about["runtime"]: servers}, 0) + "\n", "utf-8")
+    _replace(path, _text(others | {about["runtime"]: servers}, 0) + "\n")
     return sum(map(len, servers.values()))
 
 
 def _load(path: Path) -> Baseline:
     try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Baseline)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise UsageError(f"{path} is not a baseline: {error}; mend it, or delete it and write it again") from None
+        return msgspec.convert(json.loads(path.read_bytes(), object_pairs_hook=_each_key_once), Baseline)
+    except (ValueError, RecursionError) as error:
+        remedy = "mend it, or delete it and write it again"
+        raise UsageError(printable(f"{path} is not a baseline: {error}; {remedy}")) from None
+
+
+def _each_key_once(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """Keeping both sides of a conflict leaves a key twice, and the later would hide what the earlier protects."""
+    for key, count in Counter(key for key, _ in pairs).most_common(1):
+        if count > 1:
+            raise ValueError(f'it has "{key}" twice')
+    return dict(pairs)
+
+
+def _replace(path: Path, text: str) -> None:
+    """In one step, since the file also holds what other runtimes credited."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.new")
+    with writing(path):
+        try:
+            draft.write_text(text, "utf-8")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def _text(value: object, depth: int) -> str:

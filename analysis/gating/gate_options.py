@@ -5,11 +5,9 @@ from collections.abc import Callable
 import click
 
 from analysis.options import FILE
+from analysis.statements import statements
 
-GATES = (
-    *("complete", "tests", "skips", "floors", "waivers", "catalog", "baseline"),
-    *("sessions", "dispatches", "attributes"),
-)
+GATES = tuple(statements("gating/gates"))
 
 runtime_option = click.option("--runtime", help="In a file that holds runs on several runtimes, this one.")
 

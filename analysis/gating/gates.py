@@ -1,4 +1,4 @@
-"""Runs the gates, which are views, and says what they found."""
+"""Runs the gates, which are in the view `findings`, and says what they found."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,13 +43,17 @@ def demand(
 
 
 def findings_of(run: RunFile, gates: Sequence[str], strict: bool = False) -> list[Finding]:
-    """Gate by gate, the gravest first. With `strict`, a warning is an error."""
-    found = [
-        Finding(gate, "error" if strict and level == "warning" else level, message, location, run.test_run())
-        for gate in gates
-        for level, message, location in run.view(f"gate_{gate}").rows
-    ]
-    return sorted(found, key=lambda finding: (gates.index(finding.gate), LEVELS.index(finding.level)))
+    """Gate by gate, the gravest first. With `strict`, a warning is an error.
+
+    No gate can see what a run left out, so where `complete` is not among them, what it finds is still a warning.
+    """
+    every = list(dict.fromkeys(["complete", *gates]))
+    sql = f"FROM findings WHERE run_id = ? AND gate IN ({', '.join(map(literal, every))}) ORDER BY ALL"
+    found = []
+    for gate, its_level, *rest in run.query(sql, run.test_run()).rows:
+        level = its_level if gate in gates else "warning"
+        found.append(Finding(gate, "error" if strict and level == "warning" else level, *rest))
+    return sorted(found, key=lambda finding: (every.index(finding.gate), LEVELS.index(finding.level)))
 
 
 def has_failed(findings: Sequence[Finding]) -> bool:
@@ -64,10 +68,11 @@ def standing(run: RunFile, gates: Sequence[str], findings: Sequence[Finding]) ->
 
 
 def report_lines(run: JudgedRun, states: Mapping[str, str], findings: Sequence[Finding]) -> Iterator[str]:
+    yield from finding_lines([each for each in findings if each.gate not in states])
     for gate, state in states.items():
         yield click.style(f"{state:<9}", _COLOURS.get(state)) + gate
         yield from (" " * 9 + line for line in finding_lines([each for each in findings if each.gate == gate]))
-    failed = ", ".join(gate for gate, state in states.items() if state == "failed")
+    failed = ", ".join(dict.fromkeys(each.gate for each in findings if each.level == "error"))
     yield f"\n{run} {f'failed: {failed}' if failed else 'passed'}"
 
 

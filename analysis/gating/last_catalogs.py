@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
-
 from analysis.run_file import RunFile
 from collector.errors import Problem
 from collector.run_files import LATEST, RUNS
@@ -37,6 +35,6 @@ def _catalogs_in(path: Path) -> list[tuple[str, RecordedCatalog]]:
     try:
         with RunFile(path) as run:
             rows = run.query(read_sql("analysis", "gating/last_catalogs")).rows
-    except (Problem, duckdb.Error):
-        return []  # it is missing or locked, or it holds telemetry alone
+    except Problem:
+        return []  # it is missing, locked or damaged, or it holds telemetry alone
     return [(suite, RecordedCatalog(*rest)) for suite, *rest in rows]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import duckdb
 
-from collector.errors import EnvironmentFailure, UsageError
-from collector.run_files import LiveFolder, recover
-from collector.store import first_line
+from analysis.run_file import unwritable
+from collector.errors import UsageError
+from collector.run_files import LiveFolder, recover, writing
 
 
 @contextmanager
@@ -20,9 +20,10 @@ def rewriting(target: Path) -> Iterator[Path]:
     folder = LiveFolder(target)
     folder.create()
     try:
-        yield folder.store
-        folder.publish()
+        with writing(target):
+            yield folder.store
+            folder.publish()
     except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-        raise EnvironmentFailure(f"cannot write {target}: {first_line(error)}") from None
+        raise unwritable(target, error) from None
     finally:
         folder.remove()

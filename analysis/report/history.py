@@ -7,7 +7,6 @@ from pathlib import Path
 from analysis.run_file import RunFile
 from collector.errors import Problem
 from collector.run_files import RUNS
-from collector.store import open_store
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ def earlier_runs(run_id: str, suite: str, most: int) -> History:
             )
             break
         try:
-            with RunFile(path, open_store(path)) as file:
+            with RunFile(path) as file:
                 if any(run.get("suite") == suite for run in file.query("FROM runs").records()):
                     paths.append(path)
         except Problem as problem:

@@ -26,11 +26,15 @@ verdicts AS (
 -- Shapes: a call is compared with its twin, the same use of the same action in the same test, so a test that is new
 -- or that stopped early changes no shape. Calls with no test are all twins, and their greatest count stands for them.
 placed AS (
-    SELECT run_id, call_id, is_after, server, action, hash(server, action, node_id, CASE WHEN node_id IS NOT NULL THEN
+    SELECT run_id, call_id, is_after, server, action, observed, hash(server, action, node_id, CASE WHEN node_id IS NOT NULL THEN
         row_number() OVER (PARTITION BY is_after, node_id, server, action ORDER BY operations.start_time) END) AS twin
-    FROM operations JOIN sides USING (run_id) LEFT JOIN tests USING (run_id, test_id) WHERE observed
+    FROM operations JOIN sides USING (run_id) LEFT JOIN tests USING (run_id, test_id)
+), seen AS (
+    SELECT server, action, twin,
+        bool_or(observed) FILTER (NOT is_after) AS was_seen, bool_or(observed) FILTER (is_after) AS is_seen
+    FROM placed GROUP BY ALL
 ), twinned AS (
-    SELECT DISTINCT * FROM placed WHERE twin IN (SELECT twin FROM placed GROUP BY twin HAVING count(DISTINCT is_after) = 2)
+    SELECT DISTINCT * FROM placed WHERE observed AND twin IN (SELECT twin FROM seen WHERE was_seen AND is_seen)
 ), counted AS (
     SELECT twinned.server, twinned.action, twin, is_after, pattern, kind, run_id, call_id, count(*) AS n
     FROM twinned JOIN operation_spans member USING (run_id, call_id, action) JOIN name_patterns USING (name) GROUP BY ALL
@@ -49,6 +53,9 @@ placed AS (
             || ' ' || pattern || ' (' || kind || ')',
         most.old || ' a call', most.new || ' a call'
     FROM shapes WHERE most.old <> most.new
+    UNION
+    SELECT 'shape', true, server, action, 'its span no longer comes', 'observed', 'unobserved'
+    FROM seen WHERE was_seen AND NOT is_seen
 ),
 -- Latency: a shift is beyond noise if a Mann-Whitney test gives 3 standard deviations, and the median moved by half
 -- again and by 5 ms.

@@ -15,7 +15,10 @@ SELECT 'broken-parent', service, pattern, count(*),
     'its parent never came: it was not ended, sampled out or sent elsewhere; see trace ' || min(trace_id)
 FROM orphaned_spans JOIN name_patterns USING (name) WHERE run_id = $run GROUP BY service, pattern
 UNION ALL
-SELECT 'outdated-key', service, key, count(*), 'the conventions renamed it to ' || successor
+SELECT 'rejected-export', NULL, signal, NULL, 'not stored, wholly or in part: ' || count(*) || ', such as: ' || min(reason)
+FROM rejections WHERE run_id = $run GROUP BY signal
+UNION ALL
+SELECT 'outdated-key', service, key, count(*), 'renamed to ' || successor
 FROM keys JOIN (SELECT unnest($old) AS key, unnest($new) AS successor) USING (key) GROUP BY service, key, successor
 UNION ALL
 SELECT 'unbounded-name', service, pattern, sum(uses),

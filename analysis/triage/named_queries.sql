@@ -1,6 +1,6 @@
 -- The queries that `analysis query` names. Each is also a view in `analysis sql`, and may read those above it.
 
--- One use of an action: a call or, in a run with no calls, a span that is a root, a server's or a consumer's.
+-- One use of an action: a call or, with no calls, a root, server or consumer span.
 CREATE OR REPLACE VIEW operations AS
 SELECT run_id, server, coalesce(action, name) AS action, outcome, duration_ms, start_time, observed, test_id, call_id
 FROM calls WHERE role <> 'probe' AND sent
@@ -9,7 +9,7 @@ SELECT run_id, service, name, if(status = 'error', 'error', 'ok'), duration_ms, 
 FROM spans
 WHERE (parent_span_id IS NULL OR kind IN ('server', 'consumer')) AND run_id NOT IN (SELECT run_id FROM calls);
 
--- The spans of each operation. In a run with no calls, a trace belongs to its first operation.
+-- The spans of each operation. With no calls, a trace is its first operation's.
 CREATE OR REPLACE VIEW operation_spans AS
 WITH owners AS (
     SELECT run_id, call_id, min_by({'server': server, 'action': action}, start_time) AS owner,
@@ -88,7 +88,7 @@ ANTI JOIN (
 ) USING (run_id, trace_id, parent_span_id)
 WHERE parent_span_id IS NOT NULL ORDER BY start_time, span_id;
 
--- Tests whose verdict flips between runs on one runtime. It needs a history, or several --db.
+-- Tests whose verdict flips between runs on one runtime. It needs several runs.
 CREATE OR REPLACE VIEW flaky_tests AS
 WITH verdicts AS (
     SELECT node_id, name, runtime, outcome, run_id,

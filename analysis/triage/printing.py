@@ -12,28 +12,28 @@ from analysis.text.table import Table
 TABLE_ROWS = 1000
 
 
-def print_rows(batches: Iterator[Table], form: str) -> int:
-    """Gives how many rows were printed. A table has its first `TABLE_ROWS`; the other formats have all."""
+def print_rows(batches: Iterator[Table], form: str) -> None:
+    """A table has its first `TABLE_ROWS`; the other formats have all."""
     first = next(batches)
     if form == "table":
-        _print_table(Table(first.columns, first.rows[:TABLE_ROWS]))
+        print_whole(Table(first.columns, first.rows[:TABLE_ROWS]), form)
         if first.rows[TABLE_ROWS:]:
             click.echo(f"these are the first {TABLE_ROWS} rows; --format csv or json gives all", err=True)
-        return len(first.rows[:TABLE_ROWS])
-    text, count = render(first, form), len(first.rows)
+        return
+    text = render(first, form)
     for batch in batches:
         # Each batch is a document: its head is dropped, and so is the end of the one before.
         click.echo(text.removesuffix("\n]") + "," if form == "json" else text)
         text = render(batch, form).split("\n", 2 if form == "markdown" else 1)[-1]
-        count += len(batch.rows)
     click.echo(text)
-    return count
 
 
-def _print_table(table: Table) -> None:
-    text = render(table, "table")
+def print_whole(table: Table, form: str) -> None:
+    """A table that is too wide for the terminal is printed one value to a line."""
+    text = render(table, form)
+    is_on_screen = form == "table" and sys.stdout.isatty() and table.rows
     if table.columns == ["explain_key", "explain_value"]:
-        text = render(Table(["plan"], [[line] for row in table.rows for line in row[1].splitlines()]), "table")
-    elif sys.stdout.isatty() and table.rows and max(map(len, text.split("\n"))) > shutil.get_terminal_size().columns:
+        text = render(Table(["plan"], [[line] for row in table.rows for line in row[1].splitlines()]), form)
+    elif is_on_screen and max(map(len, text.split("\n"))) > shutil.get_terminal_size().columns:
         text = render(table, "records")
     click.echo(text)

@@ -28,9 +28,9 @@ def open_runs(paths: Sequence[Path], **config: Any) -> Iterator[RunFile]:
         from analysis.merging.union import Union
 
         union = Union(files, **config)
-        with RunFile(name, union.connection) as run:
+        with union.connection as connection:
             union.create_views()
-            yield run
+            yield RunFile(name, connection)
 
 
 def _current(path: Path | None, copy: Path) -> Path:

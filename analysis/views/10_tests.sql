@@ -3,17 +3,13 @@
 -- A run: one use of a command that records.
 CREATE OR REPLACE VIEW runs AS
 SELECT
-    run_id,  -- Sorts by start time.
-    command,  -- The command line that made it.
-    make_timestamp(start_ns // 1000) AS start_time,  -- When it began, in UTC.
-    (end_ns - start_ns) / 1e6 AS duration_ms,  -- How long it took. NULL if it was killed.
-    interrupted,  -- Whether it was stopped or killed before its end.
+    recorded.*,
     suite,  -- The suite file.
     runtime,  -- The backend environment that it was pointed at.
     filtered,  -- Whether only some of the suite's tests were selected.
     coalesce(NOT filtered AND NOT interrupted AND shards IS NULL, false)
         AS complete  -- Neither filtered nor interrupted, and with no shard missing.
-FROM stored.runs LEFT JOIN stored.plans USING (run_id);
+FROM ($recorded_runs) recorded LEFT JOIN stored.plans USING (run_id);
 
 -- A test, with its final verdict.
 CREATE OR REPLACE VIEW tests AS

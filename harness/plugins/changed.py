@@ -1,5 +1,6 @@
 """`--changed REF`: the smoke tests, and those that the suite's rules tie to what has changed."""
 
+import shutil
 import subprocess
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -22,6 +23,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if not (ref := config.option.changed):
         return
+    if not shutil.which("git"):
+        raise pytest.UsageError("--changed needs git, and there is none on PATH")
     suite = config.stash[PLAN].suite
     rules = suite.file.changed
     if suite.folder in [(config.invocation_params.dir / argument).resolve() for argument in config.args]:

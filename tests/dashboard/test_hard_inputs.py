@@ -1,7 +1,5 @@
 """The dashboard of runs with markup in their text, too much to show, no tests or a damaged history."""
 
-import json
-
 import pytest
 
 from analysis.report.contents import contents_of
@@ -9,6 +7,8 @@ from analysis.report.page import page as page_text
 from analysis.run_file import RunFile
 from tests.dashboard.browser import lines, panel, visit
 from tests.project import case, scripted
+from tests.triage.commands import analysis
+from tests.triage.telemetry import record
 
 MARKUP = "</script><img/src=x/onerror=alert(1)>'\"&amp;#?"
 
@@ -27,7 +27,7 @@ def hard(browser, new_project):
     project.write("cases.yaml", {"server": "s", "cases": cases})
     project.run("harness", "run", status=1)
     project.write(".harness/runs/20000101-000000-000-0000.duckdb", b"damaged" * 1000)
-    project.run("analysis", "report", "-o", "report.html", status=0)
+    analysis(project, "report", "-o", "report.html")
     return project
 
 
@@ -107,10 +107,8 @@ def test_telemetry_with_no_tests_gets_traces_and_no_verdict(page, project):
         *(span(2, 1, "GET /", ms=5), span(2, 2, "SELECT", parent=1, error=True)),
         *(span(3, 1, "hen", parent=2), span(3, 2, "egg", parent=1)),
     ]
-    resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "shop"}}]}
-    project.write("in.json", json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans}]}]}))
-    project.run("collector", "import", "in.json", status=0)
-    project.run("analysis", "report", "-o", "report.html", status=0)
+    record(project, "spans.duckdb", shop=spans)
+    analysis(project, "report", "--db", "spans.duckdb", "-o", "report.html")
 
     report = project.folder / "report.html"
     assert lines(visit(page, report), "h1") == ["Telemetry with no tests"]
@@ -132,5 +130,5 @@ def test_telemetry_with_no_tests_gets_traces_and_no_verdict(page, project):
     ],
 )
 def test_bad_usage_is_explained_and_writes_nothing(hard, options, words):
-    assert words in hard.run("analysis", "report", *options, status=2).stderr
+    assert words in analysis(hard, "report", *options, status=2).stderr
     assert not (hard.folder / ".harness/report.html").exists()

@@ -8,6 +8,7 @@ import duckdb
 import pytest
 
 from tests.dashboard.browser import lines, panel, visit
+from tests.triage.commands import analysis
 from tests.triage.planted import two_runs
 
 LISTING = "test_a_list_takes_one_query_however_many_notes"
@@ -18,13 +19,13 @@ TABS = ["summary", "coverage", "tests", "sessions", "latency", "trends", "runtim
 def notes(browser, new_project):
     project = new_project()
     two_runs(project)
-    project.run("analysis", "merge", "before.duckdb", "after.duckdb", "-o", "history.duckdb", status=0)
+    analysis(project, "merge", "before.duckdb", "after.duckdb", "-o", "history.duckdb")
     return project
 
 
 @pytest.fixture(scope="module")
 def report(notes):
-    assert notes.run("analysis", "report", status=0).stdout == "wrote .harness/report.html\n"
+    assert analysis(notes, "report").stdout == "wrote .harness/report.html\n"
     return notes.folder / ".harness/report.html"
 
 
@@ -37,7 +38,7 @@ def test_both_regressions_are_on_the_first_page(page, report):
 
 
 def test_the_gates_are_those_of_analysis_check(page, report, notes):
-    printed = re.findall(r"^(passed|failed|not set) +(\w+)$", notes.run("analysis", "check", status=1).stdout, re.M)
+    printed = re.findall(r"^(passed|failed|not set) +(\w+)$", analysis(notes, "check", status=1).stdout, re.M)
     assert ("failed", "floors") in printed
     assert lines(panel(visit(page, report), "Gates"), ".facts > div") == [f"{gate} {state}" for state, gate in printed]
 
@@ -133,7 +134,7 @@ def test_a_history_file_may_stand_in_for_the_folder_of_runs_and_hold_other_runti
         history.execute(f"UPDATE stored.plans SET runtime = 'licensed' WHERE {earlier}")
         history.execute(f"UPDATE stored.tests SET outcome = 'skipped' WHERE {earlier} AND name = '{LISTING}[meta]'")
     options = ["--db", "after.duckdb", "--history", "history.duckdb", "--fail-under", "50", "-o", "out/page.html"]
-    project.run("analysis", "report", *options, status=0)
+    analysis(project, "report", *options)
     visit(page, project.folder / "out/page.html")
     assert any("note.delete" in line for line in lines(panel(page, "Changes since")))
     assert "floors passed" in lines(panel(page, "Gates"), ".facts > div")
@@ -151,10 +152,25 @@ def test_a_history_file_may_stand_in_for_the_folder_of_runs_and_hold_other_runti
 
 
 def test_a_run_is_never_compared_with_a_later_one(page, notes):
-    notes.run("analysis", "report", "--db", "before.duckdb", "--history", "history.duckdb", "-o", "old.html", status=0)
+    analysis(notes, "report", "--db", "before.duckdb", "--history", "history.duckdb", "-o", "old.html")
     assert lines(visit(page, notes.folder / "old.html"), "h1") == ["No gate failed"]
     assert lines(panel(page, "Changes"), ".note") == ["There is no earlier complete run to compare with."]
     assert len(lines(panel(visit(page, notes.folder / "old.html", "trends"), "Runs"))) == 1
+
+
+def test_a_figure_is_never_shown_as_whole_when_evidence_is_missing(page, notes, project):
+    for name, change in {
+        "before": "UPDATE stored.plans SET suite = 'another.yaml'",
+        "after": "UPDATE stored.plans SET filtered = true; UPDATE stored.configurations SET catalog_read = false",
+    }.items():
+        with duckdb.connect(shutil.copy(notes.folder / f"{name}.duckdb", project.folder)) as connection:
+            connection.execute(change)
+    analysis(project, "report", "--db", "after.duckdb", "--history", "before.duckdb", "-o", "page.html")
+    visit(page, project.folder / "page.html")
+    assert "not complete" in lines(panel(page, "Actions asserted"), ".note")[0]
+    assert lines(panel(page, "Changes"), ".note") == ["There is no earlier complete run to compare with."]
+    page.get_by_role("link", name="Trends").click()
+    assert lines(page, "figcaption")[2].startswith("Coverage of notes \u2013")
 
 
 CONTRASTS = """() => {

@@ -3,12 +3,15 @@
 import csv
 import io
 import re
+from xml.etree import ElementTree
 
 import pytest
 
+from tests.collector.otlp import span
 from tests.gates.reading import found, words
 from tests.project import case, scripted
 from tests.triage.commands import analysis, rows
+from tests.triage.telemetry import record
 
 CASES = [
     case("fails", {"call": "write", "expect": {"result": {"id": 1}}}),
@@ -31,7 +34,7 @@ def three(new_project):
 
 
 def test_one_passing_one_failing_and_one_skipped_test_are_1_of_3(three):
-    lines = words(three.run("analysis", "coverage", status=0).stdout)
+    lines = words(analysis(three, "coverage").stdout)
     assert lines[0] == "app: 1 of 3 asserted (33.3%), 0 waived"
     assert lines[4:] == ["=other| skipped", "read asserted", "write failed"]
 
@@ -70,6 +73,7 @@ def test_a_session_accounts_for_its_time(three):
         (["coverage", "--update-baseline"], "needs --baseline FILE"),
         (["coverage", "--fail-under", "101"], "not in the range"),
         (["check", "baseline"], "needs --baseline FILE"),
+        (["check", "floors"], "needs a floor in the suite, or --fail-under"),
         (["badge", "--server", "ap"], "did you mean app?"),
     ],
 )
@@ -104,8 +108,13 @@ def test_800_actions_in_9_configurations_fit_on_a_screen(project):
 
 
 @pytest.mark.parametrize(("option", "reason"), [("-kpasses", "filtered"), ("-x", "interrupted")])
-def test_a_partial_run_meets_no_floor_and_no_baseline(project, option, reason):
-    three_tools(project).run("harness", "run", option)
+def test_a_partial_run_meets_no_floor_and_no_baseline(three, project, option, reason):
+    three_tools(project).run("harness", "run", option, "--junit", "junit.xml")
+    in_junit = ElementTree.parse(project.folder / "junit.xml").find(".//testcase[@name='the run']/failure")
+    assert (in_junit is not None) == (reason == "interrupted")
+    assert f"warning  the run was {reason}" in analysis(project, "check", "waivers").stdout
+    whole = three.folder / ".harness/latest.duckdb"
+    assert "a regression may be missed" in analysis(project, "diff", whole, "--fail-on", "latency", status=1).stderr
     assert f"the run was {reason}" in analysis(project, "coverage").stdout
     assert "cannot be met: the run is not complete" in analysis(project, "coverage", "--fail-under", 0, status=1).stdout
     assert reason in found(project, "complete")[0]
@@ -115,18 +124,18 @@ def test_a_partial_run_meets_no_floor_and_no_baseline(project, option, reason):
     assert path.read_text() == '{"local": {}}'
 
 
-def test_a_run_of_declared_skips_alone_does_not_pass(project):
+def test_a_run_of_declared_skips_alone_does_not_pass(three, project):
     three_tools(project, CASES[2:], skips=[{"test": "*", "reason": "yet", "why": "new"}])
     project.run("harness", "run", status=0)
     errors = [row["message"] for row in rows(project, "check", status=1) if row["level"] == "error"]
     assert errors == ["no test passed, so the run shows nothing"]
+    sides = [".harness/latest.duckdb", three.folder / ".harness/latest.duckdb"]
+    assert "skipped every test" in analysis(project, "diff", *sides, "--fail-on", "shape", status=1).stderr
 
 
-def test_telemetry_alone_passes_nothing(project):
-    span = '{"traceId": "%s", "spanId": "%s", "name": "x", "startTimeUnixNano": 1, "endTimeUnixNano": 2}'
-    project.write(
-        "spans.json", '{"resourceSpans": [{"scopeSpans": [{"spans": [%s]}]}]}' % (span % ("a" * 32, "b" * 16))
-    )
-    project.run("collector", "import", "spans.json", status=0)
+def test_telemetry_alone_passes_nothing(three, project):
+    record(project, "spans.duckdb", shop=[span()])
     for command in ("check", "coverage", "sessions", "badge"):
-        assert "holds telemetry alone" in analysis(project, command, status=2).stderr
+        assert "holds telemetry alone" in analysis(project, command, "--db", "spans.duckdb", status=2).stderr
+    sides = [three.folder / ".harness/latest.duckdb", "spans.duckdb"]
+    assert "has no tests" in analysis(project, "diff", *sides, "--fail-on", "verdict", status=1).stderr

@@ -124,6 +124,7 @@ def unsound(new_project):
         *(each | {"surfaces": ["one"]} for each in on_one),
         case("reads", {"call": "read"}, surfaces=["one", "two"]),
         case("mute", {"call": "read", "spans": [{"some": {"name": "x"}}]}, server="mute", known_issue="no x"),
+        case("sends garbage", {"call": "read", "args": {"garbage": True}}, surfaces=["two"]),
         case("plain", {"call": "read"}, server="plain"),
     ]
     project.write("cases.yaml", {"server": "app", "cases": cases})
@@ -146,22 +147,19 @@ def unsound(new_project):
     return project
 
 
-@pytest.mark.parametrize("gate", GATES)
-def test_each_gate_passes_a_sound_run_alone(sound, gate):
-    ran = analysis(sound, "check", gate, "--strict", "--baseline", "baseline.json")
-    assert words(ran.stdout)[0] == f"passed {gate}"
+def test_every_gate_passes_a_sound_run(sound):
+    lines = words(analysis(sound, "check", "--strict", "--baseline", "baseline.json").stdout)
+    assert [line for line in lines if line.startswith("passed")] == [f"passed {gate}" for gate in GATES]
 
 
 def test_check_is_one_line_for_ci(sound, unsound):
-    assert "not set baseline" in words(sound.run("analysis", "check", status=0).stdout)
+    assert "not set baseline" in words(analysis(sound, "check").stdout)
     assert "failed: tests, skips, floors, waivers, sessions" in unsound.run("analysis", "check", status=1).stdout
 
 
 def test_one_view_gathers_every_gate(unsound):
-    gathered = unsound.sql("FROM findings")
-    assert sorted(gathered, key=repr) == sorted((tuple(r.values()) for r in rows(unsound, "check", status=1)), key=repr)
-    views = unsound.sql("SELECT view_name[6:] FROM duckdb_views() WHERE starts_with(view_name, 'gate_')")
-    assert {name for (name,) in views} == set(GATES)
+    printed = [tuple(row.values()) for row in rows(unsound, "check", status=1)]
+    assert sorted(unsound.sql("FROM findings"), key=repr) == sorted(printed, key=repr)
 
 
 def test_a_failed_test_and_a_failed_run_are_red(unsound):
@@ -201,6 +199,11 @@ def test_floors_count_within_their_scope_and_level(sound):
     assert all(row[3] for row in counts)
 
 
+@pytest.fixture(scope="module")
+def red_floors(unsound):
+    return found(unsound, "floors")
+
+
 @pytest.mark.parametrize(
     "message",
     [
@@ -216,8 +219,8 @@ def test_floors_count_within_their_scope_and_level(sound):
         "0% for broken cannot be met: the catalog of broken was not read",
     ],
 )
-def test_a_floor_is_red(unsound, message):
-    assert (f"the floor of {message}",) in unsound.sql("SELECT message FROM gate_floors WHERE level = 'error'")
+def test_a_floor_is_red(red_floors, message):
+    assert f"the floor of {message}" in red_floors
 
 
 def test_a_waiver_that_is_gone_or_covered_is_red(unsound):
@@ -270,10 +273,13 @@ def test_a_known_issue_fails_when_it_is_fixed_or_fails_for_another_reason(unsoun
     assert message in said
 
 
-def test_a_silent_session_is_red_and_an_uncalled_surface_is_reported(unsound):
+def test_a_silent_session_is_red_and_an_uncalled_surface_and_a_rejected_export_are_reported(unsound):
     (silent,) = found(unsound, "sessions")
     assert silent.startswith("mute was called and stayed silent")
-    assert "app on three was not observed: no test called it" in found(unsound, "sessions", level="warning")
+    warnings = "\n".join(found(unsound, "sessions", level="warning"))
+    assert "app on three was not observed: no test called it" in warnings
+    assert "exports that were rejected, wholly or in part: 1" in warnings
+    assert "rejected-export" in [row["rule"] for row in rows(unsound, "lint", status=1)]
 
 
 def test_dispatches_that_differ_or_are_outside_the_catalog_are_reported(unsound):
@@ -300,7 +306,7 @@ def test_the_baseline_has_one_sorted_line_for_each_action(sound):
     ]
 
 
-def test_each_loss_from_the_baseline_is_red_until_it_is_rewritten(unsound):
+def test_each_loss_from_the_baseline_is_red_until_a_run_that_passed_rewrites_it(sound, unsound):
     kept = {
         "tool read": {"asserted": ["one", "three"], "refused": ["two"]},
         "tool write": {"swept": ["two"]},
@@ -312,8 +318,11 @@ def test_each_loss_from_the_baseline_is_red_until_it_is_rewritten(unsound):
         "app: the tool removed is no longer asserted on one",
         "app: the tool write is no longer swept on two",
     ]
-    analysis(unsound, "coverage", "--baseline", path, "--update-baseline", status=1)
-    assert found(unsound, "baseline", "--baseline", path, status=0) == []
+    update = ["coverage", "--baseline", path, "--update-baseline"]
+    assert "is unchanged: the run failed" in analysis(unsound, *update, status=1).stderr
+    assert json.loads(path.read_text())["local"] == {"app": kept}
+    analysis(sound, *update)
+    assert found(sound, "baseline", "--baseline", path, status=0) == []
     assert json.loads(path.read_text())["paid"] == {"app": kept}
 
 
@@ -324,6 +333,7 @@ def test_each_loss_from_the_baseline_is_red_until_it_is_rewritten(unsound):
         ("<<<<<<< HEAD", 2, "is not a baseline"),
         (b"\xff\xfe", 2, "is not a baseline"),
         ('{"local": {"app": {"tool read": {"asserte": ["one"]}}}}', 2, "is not a baseline"),
+        ('{"local": {"app": {"tool read": {"asserted": ["one"]}, "tool read": {}}}}', 2, 'has "tool read" twice'),
         (None, 2, "write it with `analysis coverage --baseline"),
     ],
 )
@@ -357,6 +367,7 @@ def test_idle_sessions_are_named_apart_and_never_hide_an_observed_surface(sound,
     assert {"app three default not observed 0 1 0 0", "plain default default untraced 1 0 1 0"} < set(words(rolled_up))
     assert "app[three]" in idle
     assert "app[three]" not in called
+    assert max(map(len, f"{rolled_up}\n{called}".splitlines())) <= 100
 
 
 def test_github_gets_annotations_and_a_summary_in_which_text_stays_text(unsound, tmp_path):

@@ -56,8 +56,11 @@ def test_complete_refuses_at_the_start_what_it_can_foresee(project):
 
 def test_complete_fails_on_a_skip_that_it_could_not_foresee(project):
     project.write("harness.yaml", {"servers": {"app": scripted()}})
-    project.write("test_it.py", "import pytest\ndef test_it(): pytest.skip('no luck')")
-    assert "test_it is skipped (no luck)" in project.run("harness", "run", "--complete", status=1).stdout
+    # While it runs, the JUnit file of the time before must be gone, in case this run is killed.
+    project.write("junit.xml", "<testsuite/>")
+    project.write("test_it.py", "import pytest\ndef test_it(): pytest.skip(open('junit.xml').read() or 'no luck')")
+    ran = project.run("harness", "run", "--complete", "--junit", "junit.xml", status=1)
+    assert "test_it is skipped (no luck)" in ran.stdout
 
 
 @pytest.mark.parametrize(

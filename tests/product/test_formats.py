@@ -1,11 +1,9 @@
-"""Every command of `analysis` opens the file that was kept of each format version."""
+"""Every command of `analysis` opens the file that was kept of each format version, and refuses a bad one."""
 
 import lzma
-from contextlib import chdir
 
 import duckdb
 import pytest
-from click.testing import CliRunner
 
 from analysis.cli import main
 from collector.store import FORMAT_VERSION
@@ -58,20 +56,33 @@ def test_it_says_what_it_said(kept):
     assert states == [("other", "skipped"), ("read", "failed"), ("write", "asserted")]
 
 
-def test_damage_in_its_middle_is_not_blamed_on_the_query(kept):
-    content, block = (kept.folder / "kept.duckdb").read_bytes(), 1 << 16
-    endings = set()
-    for start in range(block, len(content), block):
-        damaged = kept.write(f"{start}.duckdb", content[:start] + b"damage" + content[start + 6 :])
-        with chdir(kept.folder):
-            ran = CliRunner().invoke(main, ["sql", "--db", damaged.name, "FROM spans"], catch_exceptions=False)
-        endings.add((ran.exit_code, f"cannot read {damaged.name}" in ran.stderr))
-    assert endings - {(0, False)} == {(3, True)}
+def test_coverage_reads_as_the_manual_shows(kept):
+    (shown,) = blocks(page("docs/coverage.md"), "console")
+    assert analysis(kept, "coverage").stdout.startswith(shown.removeprefix("$ analysis coverage\n"))
 
 
-def test_the_queries_of_the_manual_find_rows_in_it(kept):
-    queries = "".join(blocks(page("docs/store.md"), "sql")).splitlines()
-    assert queries
-    with duckdb.connect(kept.folder / "kept.duckdb", read_only=True) as connection:
-        for query in queries:
-            assert all(connection.execute(query).fetchone()), query
+@pytest.fixture(scope="module")
+def unreadable(new_project, today):
+    """A file of a newer format, and one that opens but whose tables are damaged."""
+    path = new_project().write("run.duckdb", today)
+    with duckdb.connect(path) as connection:
+        whole = {block for block, *_ in connection.execute("FROM pragma_metadata_info()").fetchall()}
+        connection.execute(f"UPDATE stored.format SET version = {FORMAT_VERSION + 1}")
+    damaged, headers, size = bytearray(today), 3 * 4096, 1 << 16
+    for block, start in enumerate(range(headers, len(today), size)):
+        if block not in whole:
+            damaged[start + 100] ^= 1
+    return {"upgrade span-harness": (path.read_bytes(), 2), "Corrupt database": (bytes(damaged), 3)}
+
+
+@pytest.mark.parametrize("message", ["upgrade span-harness", "Corrupt database"])
+@pytest.mark.parametrize("command", main.list_commands(None))
+def test_a_command_refuses_a_newer_or_a_damaged_file_in_one_line(project, unreadable, today, command, message):
+    content, status = unreadable[message]
+    for name in ("kept.duckdb", ".harness/latest.duckdb"):
+        project.write(name, content)
+    project.write("today.duckdb", today)
+    project.write("catalog.txt", "read")
+    (line,) = analysis(project, command, *USES[command][0], status=status).stderr.splitlines()
+    assert message in line
+    assert "cannot write" not in line

@@ -8,7 +8,8 @@ from contextlib import chdir
 from click.testing import CliRunner
 
 from analysis.cli import main
-from tests.project import ROOT, Ran
+from tests.product.manual import blocks, page
+from tests.project import Ran
 
 _NOT_IN_CI = {"GITHUB_ACTIONS": None, "GITHUB_STEP_SUMMARY": None, "GITHUB_WORKSPACE": None}
 
@@ -30,7 +31,12 @@ def values(project, query, *arguments):
     return [tuple(row.values()) for row in rows(project, "sql", query, *arguments)]
 
 
-def documented(page):
-    """The words of each command of a page under docs/, with the exit status that its comment gives."""
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    return [(shlex.split(line, comments=True), int("exits with 1" in line)) for line in "".join(blocks).splitlines()]
+def documented(name):
+    """The words of each command that a page under docs/ shows, with the exit status that its comment gives."""
+    text = page(f"docs/{name}")
+    typed = re.findall(r"^\$ (.*)", "".join(blocks(text, "console")), re.MULTILINE)
+    return [
+        (shlex.split(re.sub(r" > [\w.]+$", "", command), comments=True), int("exits with 1" in command))
+        for line in [*typed, *"".join(blocks(text, "sh")).splitlines()]
+        for command in line.split(" && ")
+    ]

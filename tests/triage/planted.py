@@ -44,5 +44,5 @@ def _make(project):
 
 def _run(project, source, name, status):
     project.write("playgrounds/notes/notes.py", source)
-    project.run("harness", "run", status=status)
+    project.run("harness", "run", "--complete", status=status)
     shutil.copyfile(project.folder / ".harness/latest.duckdb", project.folder / name)

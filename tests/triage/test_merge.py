@@ -10,7 +10,7 @@ import pytest
 from analysis.merging.shards import Part, group
 from collector.errors import UsageError
 from tests.project import case, scripted
-from tests.triage.commands import analysis, values
+from tests.triage.commands import analysis, documented, values
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def shards(new_project):
     steps = [{"call": tool, "args": {"id": "${world.id}"}} for tool in ("read", "write", "read")]
     cases = [case(f"case {n}", step) for n, step in enumerate(steps)]
     project.write("cases.yaml", {"server": "s", "cases": cases})
-    for name, options in {**{n: ["--shard", f"{n}/3"] for n in (1, 2, 3)}, "whole": []}.items():
+    for name, options in {**{n: ["--complete", "--shard", f"{n}/3"] for n in (1, 2, 3)}, "whole": []}.items():
         project.run("harness", "run", *options, status=0)
         shutil.copy(project.folder / ".harness/latest.duckdb", project.folder / f"{name}.duckdb")
     analysis(project, "merge", "1.duckdb", "2.duckdb", "3.duckdb", "-o", "all.duckdb")
@@ -48,6 +48,15 @@ def contents(project, db):
 def test_all_the_shards_are_the_whole_run(shards, query):
     query += " ORDER BY ALL"
     assert shards.sql(query, db="all.duckdb") == shards.sql(query, db="whole.duckdb") != []
+
+
+def test_shards_are_judged_together_as_the_docs_say(shards, project):
+    *_, ((_, merge, pattern), _), ((_, *check), _), _ = documented("ci.md")
+    for number in (1, 2, 3):
+        project.write(pattern.replace("*", str(number)), (shards.folder / f"{number}.duckdb").read_bytes())
+    assert "lacks the shards 2/3, 3/3" in analysis(project, *check, "--db", "shard-1/latest.duckdb", status=1).stdout
+    analysis(project, merge, *project.folder.glob(pattern))
+    analysis(project, *check)
 
 
 def test_each_shard_keeps_the_digests_of_its_own_world(shards):

@@ -1,14 +1,18 @@
 """`collector exec` and `analysis credit`, on a suite that Node's own runner runs."""
 
+import os
 import shutil
 import signal
 
 import pytest
 
+from analysis.external.catalog import read_catalog
+from analysis.external.junit import read_junit
+from collector.errors import UsageError
 from tests.collector.otlp import span
 from tests.project import ROOT, need
 from tests.triage.commands import analysis, documented
-from tests.triage.test_telemetry import CLIENT, SERVER, record
+from tests.triage.telemetry import CLIENT, SERVER, record
 
 RULE = ["--catalog", "routes.txt", "--action", "http.request.method", "--action", "http.route"]
 
@@ -35,6 +39,9 @@ def test_a_node_suite_gets_coverage_as_the_docs_say(project):
     expected = dict.fromkeys(["GET /books", "GET /books/{id}", "PUT /books/{id}"], "asserted")
     others = {"DELETE /books/{id}": "error-path", "POST /books": "absent"}
     assert states(project) == expected | others
+
+    os.utime(project.folder / "junit.xml", (1e9, 1e9))
+    assert "is older than the run" in analysis(project, "credit", *RULE, "--junit", "junit.xml", status=2).stderr
 
     assert "`dispatched` at best" in analysis(project, "credit", *RULE).stdout
     assert states(project) == dict.fromkeys(expected, "dispatched") | others
@@ -69,10 +76,13 @@ def test_credit_follows_the_rules_of_the_harness(project):
         *trace(7, "no test", "pass")[1:],
         span(1, 9, name="by its name"),
         *trace(9, "named")[1:],
+        span(1, 10, name="tests/test_a.py::TestB::test_c[a/b]"),
+        *trace(10, "by its pytest id")[1:],
     ]
     record(project, "run.duckdb", ours=ours, theirs=trace(8, "downstream", "pass"))
     expected = {
         "named": "asserted",
+        "by its pytest id": "asserted",
         "passes": "asserted",
         "fails": "failed",
         "no verdict": "dispatched",
@@ -84,10 +94,12 @@ def test_credit_follows_the_rules_of_the_harness(project):
     }
     project.write("actions.yaml", list(expected))
     cases = '<testcase classname="test" name="6"><error/></testcase><testcase name="by its name"/>'
+    cases += '<testcase classname="tests.test_a.TestB" name="test_c[a/b]"/>'
     project.write("junit.xml", f"<testsuite>{cases}</testsuite>")
     options = ["credit", "--db", "run.duckdb", "--catalog", "actions.yaml", "--service", "ours"]
     analysis(project, *options, "--action", "act", "--refused", "why IS NOT NULL", "--junit", "junit.xml")
     assert states(project, "run.duckdb") == expected
+    assert "tests with no final verdict: 1" in analysis(project, "check", "--db", "run.duckdb", status=1).stdout
 
     for wrong, message in [
         (["--action", "acct"], "did you mean act"),
@@ -96,6 +108,29 @@ def test_credit_follows_the_rules_of_the_harness(project):
         (["--action", "act", "--junit", "actions.yaml"], "not JUnit XML"),
     ]:
         assert message in analysis(project, *options, *wrong, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("suites", "outcomes"),
+    [
+        ('<testsuite xmlns="urn:x"><testcase><failure/></testcase><testcase/></testsuite>', ["failed", "passed"]),
+        ('<testsuite><testcase status="Failed"/><testcase status="notrun"/></testsuite>', ["failed", "skipped"]),
+        ('<testsuite errors="0"><testcase/></testsuite><testsuite errors="1"/>', ["passed", "failed"]),
+        ("<testsuite><testcase/><error>a hook failed</error></testsuite>", ["passed", "failed"]),
+        ("<testsuite><testcase/></testsuite>", ["passed", "failed"]),
+    ],
+)
+def test_no_failure_of_a_junit_file_is_lost_or_counted_twice(project, suites, outcomes):
+    path = project.write("junit.xml", f'<testsuites failures="1">{suites}</testsuites>')
+    assert [case.outcome for case in read_junit(path, 0)] == outcomes
+
+
+def test_a_catalog_loses_no_action(project):
+    assert read_catalog(project.write("a.txt", "\ufeffGET \t/a \r\n# none\r\n".encode())) == ["GET /a"]
+    paths = {"/a": {"parameters": [], "query": {}}, "x-note": {"get": {}}}
+    assert read_catalog(project.write("A.YML", {"paths": paths})) == ["QUERY /a"]
+    with pytest.raises(UsageError, match=r"/b is a \$ref"):
+        read_catalog(project.write("a.yaml", {"paths": paths | {"/b": {"$ref": "b.yaml"}}}))
 
 
 @pytest.mark.parametrize(

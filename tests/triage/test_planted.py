@@ -1,10 +1,11 @@
 """Two real runs of the quick start: what diff finds in them, what the docs do with them, and what other tools read."""
 
 import json
+import shutil
 import socket
 import subprocess
 import time
-from contextlib import closing
+from contextlib import chdir, closing
 
 import duckdb
 import pytest
@@ -13,6 +14,7 @@ from analysis.triage.diff import diff_sql
 from analysis.triage.named_queries import named_queries, standalone
 from collector.receiver import Receiver
 from collector.recording import Recording
+from tests.product.manual import blocks, page
 from tests.project import need
 from tests.triage.commands import analysis, documented, rows, values
 from tests.triage.planted import two_runs
@@ -47,13 +49,39 @@ def test_a_run_is_not_compared_with_itself(notes):
     assert "nothing to compare" in analysis(notes, "diff", "after.duckdb", status=2).stderr
 
 
-@pytest.mark.parametrize("page", ["triage.md", "other-tools.md"])
-def test_the_commands_of_the_docs_work(notes, page):
-    commands = documented(page)
+def test_a_call_whose_span_no_longer_comes_is_a_change_of_shape(notes):
+    shutil.copy(notes.folder / "after.duckdb", silent := notes.folder / "silent.duckdb")
+    with duckdb.connect(silent) as connection:
+        connection.execute("UPDATE stored.calls SET observed = false")
+    found = rows(notes, "diff", "before.duckdb", silent, "--fail-on", "shape", status=1)
+    assert {row["change"] for row in found if row["kind"] == "shape"} == {"its span no longer comes"}
+
+
+# The lines that start a run, or that join shards, are run in planted.py, test_merge.py and test_code_coverage.py.
+@pytest.mark.parametrize(
+    ("name", "latest"),
+    [
+        *((name, "after") for name in ("triage.md", "other-tools.md", "dashboard.md", "store.md")),
+        *((name, "before") for name in ("coverage.md", "ci.md")),
+    ],
+)
+def test_the_commands_and_queries_of_a_page_work(notes, project, name, latest):
+    for side in ("before", "after"):
+        shutil.copy(notes.folder / f"{side}.duckdb", project.folder)
+    project.write(".harness/latest.duckdb", (notes.folder / f"{latest}.duckdb").read_bytes())
+    commands = [(words[1:], status) for words, status in documented(name) if words[0] == "analysis"]
     assert commands
-    for (program, *arguments), status in commands:
-        assert program == "analysis"
-        assert analysis(notes, *arguments, status=status).stdout
+    for arguments, status in commands:
+        if "shard-*/latest.duckdb" not in arguments:
+            assert analysis(project, *arguments, status=status).stdout
+    with chdir(project.folder), duckdb.connect("after.duckdb", read_only=True) as connection:
+        for statement in connection.extract_statements("".join(blocks(page(f"docs/{name}"), "sql"))):
+            found = connection.execute(statement).fetchall()
+            assert statement.type != duckdb.StatementType.SELECT or found[0][0], statement.query
+
+
+def test_the_list_of_named_queries_fits_a_terminal(project):
+    assert max(map(len, analysis(project, "query").stdout.splitlines())) <= 100
 
 
 def test_named_queries_point_at_the_regression(notes):
@@ -82,14 +110,11 @@ print(json.dumps({
 """
 
 
-@pytest.mark.parametrize("merged", [False, True])
-def test_duckdb_1_4_reads_every_view_and_each_column_has_a_comment(notes, merged):
-    python, db = need("duckdb14/bin/python"), "both.duckdb" if merged else "after.duckdb"
-    queries = []
-    if merged:
-        analysis(notes, "merge", "before.duckdb", "after.duckdb", "-o", db)
-        queries = [standalone(f"FROM {name}") for name in named_queries()]
-        queries.append(diff_sql(*(run_id for (run_id,) in notes.sql("SELECT run_id FROM runs ORDER BY ALL", db=db))))
+def test_duckdb_1_4_reads_every_view_and_each_column_has_a_comment(notes):
+    python, db = need("duckdb14/bin/python"), "both.duckdb"
+    analysis(notes, "merge", "before.duckdb", "after.duckdb", "-o", db)
+    queries = [standalone(f"FROM {name}") for name in named_queries()]
+    queries.append(diff_sql(*(run_id for (run_id,) in notes.sql("SELECT run_id FROM runs ORDER BY ALL", db=db))))
     ran = subprocess.run(
         [python, "-c", _READ_EVERYTHING, notes.folder / db], input=json.dumps(queries), capture_output=True, text=True
     )
@@ -105,8 +130,10 @@ def test_duckdb_1_4_reads_every_view_and_each_column_has_a_comment(notes, merged
 
 def test_parquet_has_each_run_once_however_often_it_is_exported(notes):
     both = ["--db", "before.duckdb", "--db", "after.duckdb"]
-    analysis(notes, "export", "--parquet", "it's here")
+    ((run_id,),) = notes.sql("SELECT run_id FROM runs")
+    earlier = [notes.write(f"it's here/{view}/run_id={run_id}/data_0.parquet", "") for view in ("spans", "rejections")]
     analysis(notes, "export", "--parquet", "it's here", *both)
+    assert [path.exists() for path in earlier] == [True, False]
     query = "SELECT run_id, span_id, start_time, (attributes ->> '/notes.action') FROM {} ORDER BY ALL"
     with duckdb.connect() as warehouse:
         files = str(notes.folder / "it's here/spans/*/*.parquet")

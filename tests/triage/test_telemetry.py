@@ -2,23 +2,17 @@
 
 import json
 import random
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
+from threading import Thread
 
-from collector.otlp_json import to_protobuf
-from collector.recording import Recording
+import pytest
+from google.rpc.status_pb2 import Status
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
 from tests.collector.otlp import span
 from tests.triage.commands import analysis, rows
-
-SERVER, CLIENT = 2, 3
-
-
-def record(project, name, **spans_by_service):
-    recording = Recording(project.folder / name)
-    for service, spans in spans_by_service.items():
-        resource = {"attributes": [{"key": "service.name", "value": {"stringValue": service}}]}
-        document = {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans}]}]}
-        recording.export("traces", "", to_protobuf("traces", document))
-    recording.seal()
+from tests.triage.telemetry import CLIENT, SERVER, record
 
 
 def test_lint_finds_each_fault_and_nothing_in_sound_spans(project):
@@ -38,8 +32,13 @@ def test_lint_finds_each_fault_and_nothing_in_sound_spans(project):
         ("unbounded-name", "faulty", "GET /users/?", 5),
     ]
     assert "http.request.method" in found[2]["advice"]
+    others = [f"--ignore={rule}" for rule in ("broken-parent", "missing-service", "unbounded-name")]
+    assert [row["level"] for row in rows(project, "lint", "--db", "run.duckdb", *others)] == ["warning"]
+    analysis(project, "lint", "--db", "run.duckdb", *others, "--strict", status=1)
+
     record(project, "empty.duckdb")
     assert "no spans" in analysis(project, "lint", "--db", "empty.duckdb", status=1).stderr
+    assert "no spans" in analysis(project, "diff", "run.duckdb", "empty.duckdb", "--fail-on", "any", status=1).stderr
 
 
 def test_diff_tells_shifts_and_new_shapes_from_noise(project):
@@ -88,3 +87,40 @@ def test_an_otlp_file_comes_back_as_it_was(project):
     project.run("collector", "import", "a.jsonl", "--db", "b.duckdb", status=0)
     query = "SELECT COLUMNS(* EXCLUDE (run_id, sender))::VARCHAR FROM spans"
     assert project.sql(query, db="b.duckdb") == project.sql(query, db="a.duckdb")
+
+
+@pytest.fixture(scope="module")
+def one_span(new_project):
+    record(project := new_project(), "run.duckdb", shop=[span()])
+    return project
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "body", "message"),
+    [
+        (200, "text/html", b"<!doctype html>", "answered with a web page"),
+        (400, "application/x-protobuf", Status(message="no tenant").SerializeToString(), "400 Bad Request: no tenant"),
+        (
+            200,
+            "application/x-protobuf",
+            ExportTraceServiceResponse(
+                partial_success={"rejected_spans": 1, "error_message": "old"}
+            ).SerializeToString(),
+            "refused 1: old",
+        ),
+    ],
+    ids=["page", "refusal", "partial"],
+)
+def test_an_export_that_was_not_taken_is_not_called_sent(one_span, status, kind, body, message):
+    class Answer(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response_only(status)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), Answer) as server:
+        Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        assert message in analysis(one_span, "export", "--db", "run.duckdb", "--otlp", url, status=3).stderr

@@ -19,7 +19,7 @@ function testRunSummary() {
   return [
     el("h1.verdict", {}, verdict),
     runFacts(run, ["Runtime", run.runtime], ["Recorded", size]),
-    el("div.pair", {}, outcomesPanel(run), serversPanel()),
+    el("div.pair", {}, outcomesPanel(run), serversPanel(run)),
     changesPanel(run),
     gatesPanel(gates),
     leftOutSection("waterfalls", "calls", "tests' calls"),
@@ -47,7 +47,7 @@ function outcomesPanel(run) {
   return panel(counted(run.tests, "test"), ["outcomes", "run"], el("div.meters", {}, rowsOf("outcomes").map(line)));
 }
 
-function serversPanel() {
+function serversPanel(run) {
   const line = ({ server, measured, asserted, actions, waived, dispatched, percent: value, unread_catalogs }) => {
     const others = Object.entries({ dispatched, waived }).filter(([, count]) => count > 0);
     const counts = [
@@ -60,7 +60,12 @@ function serversPanel() {
     ];
     return meter(link("coverage", { search: server }, server), "info", value, 100, figure);
   };
-  return panel("Actions asserted", ["servers"], el("div.meters", {}, rowsOf("servers").map(line)));
+  return panel(
+    "Actions asserted",
+    ["servers"],
+    el("div.meters", {}, rowsOf("servers").map(line)),
+    !run.complete && note("This run is not complete, so these figures meet no floor."),
+  );
 }
 
 function gatesPanel(gates) {

@@ -1,5 +1,5 @@
--- The coverage of each server in each run up to this one, the newest first.
-SELECT run_id, server, percent
+-- The coverage of each server in each run up to this one, the newest first. A share of an unread catalog is no figure.
+SELECT run_id, server, if(unread_catalogs = 0, percent, NULL) AS percent
 FROM server_coverage
 WHERE run_id <= $run
 ORDER BY run_id DESC, server;
