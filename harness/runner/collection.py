@@ -168,7 +168,8 @@ class Collection:
     def _test(self, number: int, item: pytest.Item) -> Test:
         tags = sorted({marker.name for marker in item.iter_markers()} - _NOT_TAGS)
         test = Test(number, item.nodeid, item.name, _location(item), tags, unique=new_unique(self._plan.run_id))
-        test.locks = [str(name) for marker in item.iter_markers("locks") for name in marker.args]
+        given = [each for marker in item.iter_markers("locks") for each in marker.args]
+        test.locks = [str(name) for each in given for name in (each if isinstance(each, list) else [each])]
         test.alone = item.get_closest_marker("alone") is not None
         if skip := item.get_closest_marker("skip"):
             test.skip_reason = skip.kwargs.get("reason") or next(iter(skip.args), "no reason given")

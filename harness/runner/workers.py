@@ -4,7 +4,7 @@ The journal travels over xdist's channel, so a remote worker needs no shared dis
 """
 
 import io
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from typing import Any
 
 import pytest
@@ -18,7 +18,7 @@ from harness.plan import Plan
 from harness.runner.conclusion import Ending, Finish
 from harness.runner.failure_text import failure_text, rerun_all
 
-_KEY = "span_harness"
+_KEY, _EXIT = "span_harness", "span_harness_exit"
 
 
 class Worker:
@@ -30,6 +30,15 @@ class Worker:
 
     def pytest_collection_finish(self) -> None:
         self._plan.catalogs_due = self._plan.catalogs_due[self._number :: self._config.workerinput["workercount"]]
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        """xdist takes an exit with tests still due for a crash, so the controller makes it."""
+        try:
+            return (yield)
+        except pytest.exit.Exception as error:
+            session.shouldstop, self._config.workeroutput[_EXIT] = error.msg, (error.msg, error.returncode)
+            raise session.Failed from None
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -53,6 +62,7 @@ class Controller:
         """The worker that ran each test."""
         self._overturned: dict[str, tuple[str, str]] = {}
         self._interrupted = self._environment_failed = False
+        self._exit: tuple[str, int | None] | None = None
         config.option.maxworkerrestart = 0  # the evidence that a lost worker held is lost with it
 
     @pytest.hookimpl(tryfirst=True)
@@ -69,12 +79,21 @@ class Controller:
         self._run_ids[node] = f"{self._plan.run_id}-w{number}"
         node.workerinput[_KEY] = self._run_ids[node], number
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            if self._exit:
+                pytest.exit(*self._exit)
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if node := getattr(report, "node", None):
             self._reported[report.nodeid] = node
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
+        self._exit = self._exit or getattr(node, "workeroutput", {}).get(_EXIT)
         if (output := getattr(node, "workeroutput", {}).get(_KEY)) and self._run_ids.pop(node, None):
             journal, overturned, interrupted, environment_failed = output
             self._absorb(read_journal(io.BytesIO(journal)))
