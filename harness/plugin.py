@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from collector.parts import part_names
+from collector.parts import load_part, part_names
 from harness import hooks
 from harness.api import Harness
 from harness.plan import Plan
@@ -17,11 +17,12 @@ from harness.runner.conclusion import Conclusion
 from harness.runner.execution import PLAN, RUN, Execution, refusing
 from harness.runner.workers import Controller, Worker
 
-pytest_plugins = [f"harness.plugins.{name}" for name in part_names("harness.plugins")]
-
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hooks)
+    # Not `pytest_plugins`, each of whose names has pytest search every installed package.
+    for name in part_names("harness.plugins"):
+        pluginmanager.register(module := load_part("harness.plugins", name), module.__name__)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -35,6 +35,7 @@ _CONSTANTS = {"": None, "~": None} | {
 }
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _CHARACTERS_TO_A_NODE = 64
+_shown_path = cache(shown_path)  # each step that runs is given its place
 # YAML takes it for a letter, so `{a: 1}` with one after the colon is a key with no value.
 _NO_BREAK_SPACE = re.compile(rb"^[ -]*\xc2\xa0|^[^#\n]*?[\w\"']:\xc2\xa0", re.MULTILINE)
 _HINTS = {
@@ -60,7 +61,7 @@ class Location:
     line: int
 
     def __str__(self) -> str:
-        return f"{shown_path(self.path)}:{self.line}"
+        return f"{_shown_path(self.path)}:{self.line}"
 
     def error(self, message: object) -> UsageError:
         return UsageError(f"{self}: {message}")
