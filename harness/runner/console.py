@@ -94,7 +94,7 @@ class Console:
     def _print_summary(self, summary: Summary, config: pytest.Config) -> None:
         counts = sorted(Counter(summary.outcomes.values()).items())
         parts = [click.style(f"{count} {outcome}", _COLOURS.get(outcome)) for outcome, count in counts]
-        remarks = "; the run failed" * summary.run_failed + "; interrupted" * summary.interrupted
+        remarks = "; the run failed" * summary.run_failed + "; stopped before its end" * summary.interrupted
         click.echo(f"\n{', '.join(parts) or 'no tests'} in {time.monotonic() - self._started:.1f} s{remarks}")
         for path in (summary.path, *sorted(ARTIFACTS.glob(f"{summary.path.stem}*"))):
             click.echo(f"wrote {shown_path(path)}")

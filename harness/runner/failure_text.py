@@ -29,6 +29,8 @@ def failure_text(test: Test, rerun: str) -> str:
 
 def rerun_command(config: pytest.Config, item: pytest.Item, every_item: Sequence[pytest.Item]) -> str:
     """The command that runs this test alone: by a few words where they tell it apart, or else by its number."""
+    if len(every_item) == 1:
+        return _command(config)
     if len(every_item) <= _MOST_ITEMS_TO_SEARCH and (words := _telling_words(item, every_item)):
         return _command(config, "-k", " and ".join(words))
     return rerun_all(config, [item.stash[TEST].id])

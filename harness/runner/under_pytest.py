@@ -39,6 +39,14 @@ class _Ending:
         """pytest names itself `pytest.main()` when it refuses an option."""
         parser.optparser.prog = "harness"
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_cmdline_main(self) -> Generator[None, int, int]:
+        try:
+            return (yield)
+        except pytest.UsageError as error:
+            self.problem = UsageError("\n".join(map(str, error.args)))
+            return pytest.ExitCode.USAGE_ERROR
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.problem = UsageError(f"cannot collect {report.nodeid}:\n{printable_lines(report.longreprtext)}")
