@@ -2,15 +2,22 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
+from collector.reshaped import reshaped
+
 _SCALAR_TYPES = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}
 _quick_json = msgspec.json.Encoder().encode
-_parse_pair = KeyValue.FromString
+_KeyValues = reshaped(KeyValue, {"value"}, as_columns=True)
+_AnyValues = reshaped(AnyValue, {"array_value", "kvlist_value"}, as_columns=True)
+_SCALAR_FIELDS = {0x0A: "string_value", 0x10: "bool_value", 0x18: "int_value", 0x21: "double_value"}
+"""By the byte with which an encoded AnyValue begins."""
 
 # The standard library's encoder, since it keeps NaN and the infinities, and DuckDB reads them.
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -52,23 +59,37 @@ def type_of(value: Any) -> str:
     return "JSON"
 
 
-class Members(dict[bytes, tuple[str, bytes]]):
-    """Maps an encoded KeyValue to its key and its JSON member. Most repeat within an export, and are parsed once."""
+def json_objects(lists: Sequence[Sequence[bytes]]) -> tuple[list[str], set[tuple[str, str]]]:
+    """Each list of encoded KeyValues as a JSON object, and each key with the SQL types that it had."""
+    encoded = list(chain.from_iterable(lists))
+    keys, values = _as_columns(encoded) or _one_by_one(encoded)
+    pairs, texts = zip(keys, values, strict=True), []
+    for count in map(len, lists):
+        text = _quick_json(mapping := dict(islice(pairs, count))).decode()
+        texts.append(to_json(mapping) if "null" in text else text)  # which msgspec writes for NaN too
+    held = set(zip(keys, map(type, values), strict=True))
+    typed = {(key, _SCALAR_TYPES[kind]) for key, kind in held if kind in _SCALAR_TYPES}
+    if len(typed) < len(held):
+        typed.update((key, type_of(v)) for key, v in zip(keys, values, strict=True) if type(v) not in _SCALAR_TYPES)
+    return texts, typed
 
-    def __init__(self) -> None:
-        self.typed_keys: set[tuple[str, str]] = set()
 
-    def __missing__(self, encoded: bytes) -> tuple[str, bytes]:
-        pair = _parse_pair(encoded)
-        key, held = pair.key, pair.value
-        value: Any
-        # The two commonest types come first, since asking which it is costs more than reading both.
-        if value := held.string_value:
-            sql_type, text = "VARCHAR", _quick_json({key: value})
-        elif value := held.int_value:
-            sql_type, text = "BIGINT", _quick_json({key: value})
-        else:
-            sql_type, text = type_of(value := value_of(held)), to_json({key: value}).encode()
-        self.typed_keys.add((key, sql_type))
-        member = self[encoded] = key, text[1:-1]
-        return member
+def _as_columns(encoded: Sequence[bytes]) -> tuple[list[str], list[Any]] | None:
+    """The keys and the values, with no Python run for a scalar. None where a missing part would shift them."""
+    pairs = _KeyValues.FromString(b"".join(encoded))
+    keys, held = pairs.key[:], pairs.value[:]
+    if not len(keys) == len(held) == len(encoded) or not all(held):
+        return None
+    tags, scalars = bytes(map(itemgetter(0), held)), _AnyValues.FromString(b"".join(held))
+    others = (value_of(AnyValue.FromString(each)) for each in held if each[0] not in _SCALAR_FIELDS)
+    sources: list[Iterator[Any]] = [others] * 256
+    for tag, name in _SCALAR_FIELDS.items():
+        if len(column := getattr(scalars, name)[:]) != tags.count(tag):
+            return None
+        sources[tag] = iter(column)
+    return keys, list(map(next, map(sources.__getitem__, tags)))
+
+
+def _one_by_one(encoded: Sequence[bytes]) -> tuple[list[str], list[Any]]:
+    pairs = list(map(KeyValue.FromString, encoded))
+    return [pair.key for pair in pairs], [value_of(pair.value) for pair in pairs]

@@ -5,7 +5,6 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
@@ -13,36 +12,22 @@ from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from collector.attributes import Members, mapping_of, to_json, type_of, value_of
+from collector.attributes import json_objects, mapping_of, to_json, type_of, value_of
 from collector.errors import UsageError
-from collector.rows import KINDS, STATUSES, Batch, Log, Metric, Origin, Signal, Span
+from collector.reshaped import reshaped
+from collector.rows import KINDS, STATUSES, Batch, Log, Metric, Origin, Rows, Signal, Span
 
 _LAST_TIME = 2**63 - 1
 _NO_TRACE, _NO_SPAN = bytes(16), bytes(8)
 _KINDS = dict(enumerate(KINDS))
 _TEMPORALITIES = {1: "delta", 2: "cumulative"}
+_SPANS_AT_A_TIME = 64
+"""Few enough for their attributes to stay in the CPU's cache."""
+_LeanTraces = reshaped(trace_pb2.TracesData, {"attributes", "status", "resource", "scope"})
 
 
 class Undecodable(UsageError):
     """The bytes are not an OTLP request."""
-
-
-def _lean_traces() -> Any:
-    """TracesData with the parts that repeat left as bytes, to be looked up rather than parsed for each span."""
-    file = descriptor_pb2.FileDescriptorProto.FromString(trace_pb2.DESCRIPTOR.serialized_pb)
-    original, file.package, file.name = file.package, "span_harness.lean", "span_harness/lean.proto"
-    for message in file.message_type:
-        for field in message.field:
-            if field.name in ("attributes", "status", "resource", "scope"):
-                field.type = field.TYPE_BYTES
-                field.ClearField("type_name")
-            elif field.type_name:
-                field.type_name = field.type_name.replace(original, file.package)
-    lean = descriptor_pool.Default().AddSerializedFile(file.SerializeToString())
-    return message_factory.GetMessageClass(lean.message_types_by_name["TracesData"])
-
-
-_LeanTraces = _lean_traces()
 
 
 def decode(signal: Signal, sender: str, payload: bytes) -> Batch:
@@ -69,46 +54,57 @@ def _status(encoded: bytes) -> tuple[str, str | None]:
 
 
 def _traces(sender: str, payload: bytes) -> Batch:
-    spans, origins, refused = [], [], []
-    members = Members()
-    member, kind_of = members.__getitem__, _KINDS.get
+    origins, parts = [], []
+    keys: set[tuple[str, str]] = set()
+    refused: list[str] = []
     for of_resource in _LeanTraces.FromString(payload).resource_spans:
         for of_scope in of_resource.scope_spans:
-            origin = _origin(sender, of_resource.resource, of_scope.scope)
-            origins.append(origin)
-            for span in of_scope.spans:
-                trace_id, span_id, parent = span.trace_id, span.span_id, span.parent_span_id
-                start, end = span.start_time_unix_nano, span.end_time_unix_nano
-                if len(trace_id) != 16 or trace_id == _NO_TRACE:
-                    refused.append(f"span {span.name!r:.80} has an invalid trace id")
-                elif len(span_id) != 8 or span_id == _NO_SPAN or len(parent) not in (0, 8):
-                    refused.append(f"span {span.name!r:.80} has an invalid span id or parent span id")
-                elif not start <= end <= _LAST_TIME:
-                    refused.append(f"span {span.name!r:.80} has an invalid start or end time")
-                else:
-                    status, status_message = _status(span.status)
-                    events, links = span.events, span.links
-                    spans.append(
-                        Span(
-                            origin,
-                            trace_id.hex(),
-                            span_id.hex(),
-                            parent.hex() if parent and parent != _NO_SPAN else None,
-                            span.name,
-                            kind_of(span.kind, KINDS[0]),
-                            status,
-                            status_message,
-                            start,
-                            end,
-                            # By key, since of a repeated one DuckDB would read the first and Python the last.
-                            (b"{%b}" % b",".join(dict(map(member, span.attributes[:])).values())).decode(),
-                            to_json([_event(event) for event in events]) if events else None,
-                            to_json([_link(link) for link in links]) if links else None,
-                            span.trace_state or None,
-                            span.dropped_attributes_count,
-                        )
-                    )
-    return Batch("traces", sender, spans=spans, origins=origins, keys=frozenset(members.typed_keys), refused=refused)
+            origins.append(origin := _origin(sender, of_resource.resource, of_scope.scope))
+            for first in range(0, len(spans := of_scope.spans), _SPANS_AT_A_TIME):
+                parts.append(_spans(origin, spans[first : first + _SPANS_AT_A_TIME], keys, refused))
+    return Batch("traces", sender, Rows.joined(Span, parts), origins=origins, keys=frozenset(keys), refused=refused)
+
+
+def _spans(origin: Origin, spans: list[Any], keys: set[tuple[str, str]], refused: list[str]) -> Rows[Span]:
+    """The valid ones among some lean spans. It adds to `keys` and `refused`."""
+    trace_ids, span_ids = [span.trace_id for span in spans], [span.span_id for span in spans]
+    parents = [span.parent_span_id for span in spans]
+    starts, ends = [span.start_time_unix_nano for span in spans], [span.end_time_unix_nano for span in spans]
+    if any(flaws := list(map(_flaw, trace_ids, span_ids, parents, starts, ends))):
+        judged = list(zip(spans, flaws, strict=True))
+        refused += [f"span {span.name!r:.80} has an invalid {flaw}" for span, flaw in judged if flaw]
+        return _spans(origin, [span for span, flaw in judged if not flaw], keys, refused)
+    statuses = [_status(span.status) for span in spans]
+    attributes, typed_keys = json_objects([span.attributes[:] for span in spans])
+    keys |= typed_keys
+    return Rows(
+        Span,
+        {
+            "origin": [origin] * len(spans),
+            "trace_id": list(map(bytes.hex, trace_ids)),
+            "span_id": list(map(bytes.hex, span_ids)),
+            "parent_span_id": [parent.hex() if parent and parent != _NO_SPAN else None for parent in parents],
+            "name": [span.name for span in spans],
+            "kind": [_KINDS.get(span.kind, KINDS[0]) for span in spans],
+            "status": [code for code, _ in statuses],
+            "status_message": [message for _, message in statuses],
+            "start_ns": starts,
+            "end_ns": ends,
+            "attributes": attributes,
+            "events": [to_json(list(map(_event, events))) if (events := span.events) else None for span in spans],
+            "links": [to_json(list(map(_link, links))) if (links := span.links) else None for span in spans],
+            "trace_state": [span.trace_state or None for span in spans],
+            "dropped_attributes": [span.dropped_attributes_count for span in spans],
+        },
+    )
+
+
+def _flaw(trace_id: bytes, span_id: bytes, parent: bytes, start: int, end: int) -> str | None:
+    if len(trace_id) != 16 or trace_id == _NO_TRACE:
+        return "trace id"
+    if len(span_id) != 8 or span_id == _NO_SPAN or len(parent) not in (0, 8):
+        return "span id or parent span id"
+    return None if start <= end <= _LAST_TIME else "start or end time"
 
 
 def _event(event: trace_pb2.Span.Event) -> dict[str, Any]:
@@ -148,7 +144,7 @@ def _logs(sender: str, payload: bytes) -> Batch:
                         to_json(attributes),
                     )
                 )
-    return Batch("logs", sender, logs=logs, origins=origins, keys=frozenset(keys), refused=refused)
+    return Batch("logs", sender, logs=Rows.of(Log, logs), origins=origins, keys=frozenset(keys), refused=refused)
 
 
 def _metrics(sender: str, payload: bytes) -> Batch:
@@ -162,7 +158,7 @@ def _metrics(sender: str, payload: bytes) -> Batch:
                     refused.append(f"a point of metric {point.name!r:.80} has an invalid time")
                 else:
                     metrics.append(point)
-    return Batch("metrics", sender, metrics=metrics, origins=origins, refused=refused)
+    return Batch("metrics", sender, metrics=Rows.of(Metric, metrics), origins=origins, refused=refused)
 
 
 def _points(origin: Origin, metric: Any) -> Iterator[Metric]:

@@ -5,21 +5,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from hashlib import blake2b
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from collector.decode import decode
 from collector.journal import Entry, Export, Opening, Rejected, Row
-from collector.rows import Batch, Origin, Rejection
+from collector.rows import Batch, Log, Metric, Origin, Rejection, Rows, Span
 
 if TYPE_CHECKING:
     from collector.store import Store
 
-BULK_BYTES = 8 << 20
-"""How much telemetry makes an insert worth its fixed cost."""
+BULK_BYTES = 128 << 10
+"""How much telemetry is handed to the store at a time: little enough that its rows are still in the CPU's cache."""
 
 
 def digest_of(payload: bytes) -> str:
@@ -77,12 +76,13 @@ class Loader:
         for (sender, signal, keys), exports in Counter((b.sender, b.signal, b.keys) for b in batches).items():
             relation = "spans" if signal == "traces" else signal
             self._keys.update({(sender, relation, *key): exports for key in keys})
-        for table in ("spans", "logs", "metrics"):
-            self._insert_structs(table, [row for batch in batches for row in getattr(batch, table)])
+        self._insert_rows("spans", Rows.joined(Span, [batch.spans for batch in batches]))
+        self._insert_rows("logs", Rows.joined(Log, [batch.logs for batch in batches if batch.logs]))
+        self._insert_rows("metrics", Rows.joined(Metric, [batch.metrics for batch in batches if batch.metrics]))
 
     def finish(self, end_ns: int | None, interrupted: bool) -> None:
         self.write(self.take())
-        self._insert_structs("origins", list(self._origins.values()))
+        self._insert_rows("origins", Rows.of(Origin, list(self._origins.values())))
         names = ("sender", "relation", "key", "type", "exports")
         keys = sorted(self._keys.items())  # they come from sets, whose order differs from one process to the next
         self._insert("attribute_keys", [dict(zip(names, (*key, n), strict=True)) for key, n in keys])
@@ -94,12 +94,11 @@ class Loader:
         self._insert("runs", [run | {"end_ns": end_ns, "interrupted": interrupted}])
         self._store.finish()
 
-    def _insert_structs(self, table: str, rows: Sequence[Struct]) -> None:
+    def _insert_rows(self, table: str, rows: Rows[Any]) -> None:
         if rows:
-            paths = {name: name for name in rows[0].__struct_fields__}
-            if paths.pop("origin", None):
-                paths["origin_id"] = "origin.origin_id"
-            columns = {name: list(map(attrgetter(path), rows)) for name, path in paths.items()}
+            columns = dict(rows.columns)
+            if origins := columns.pop("origin", None):
+                columns["origin_id"] = [origin.origin_id for origin in origins]
             self._store.insert(table, self._opening.run_id, columns)
 
     def _insert(self, table: str, rows: Sequence[dict[str, Any]]) -> None:

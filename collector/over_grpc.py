@@ -24,6 +24,8 @@ _SERVICES: dict[Signal, str] = {
 class GrpcServer:
     def __init__(self) -> None:
         self._intakes: dict[str, Intake] = {}
+        self._at_work: list[Intake] = []
+        self._progress = threading.Condition()
         self._server = grpc.server(
             ThreadPoolExecutor(8, "grpc"),
             options=[("grpc.max_receive_message_length", MAX_REQUEST_BYTES), ("grpc.so_reuseport", 0)],
@@ -45,6 +47,9 @@ class GrpcServer:
             answers.start()
             _relay(connection, inner)
             answers.join()
+        # gRPC itself answers a request that is too large, so its sender may be gone before the loss is recorded.
+        with self._progress:
+            self._progress.wait_for(lambda: intake not in self._at_work)
 
     def stop(self) -> None:
         self._server.stop(5).wait()
@@ -53,25 +58,36 @@ class GrpcServer:
         intake = self._intakes.get(context.peer().rpartition(":")[2])
         if intake is None:
             context.abort(grpc.StatusCode.PERMISSION_DENIED, "this port is private to the receiver")
-        if not intake.admits(str(dict(context.invocation_metadata()).get("authorization", "")).encode()):
-            code, reason = grpc.StatusCode.UNAUTHENTICATED, "the export lacks this run's token"
-        else:
-            try:
-                response = intake.export(signal, next(requests))
-                return response.SerializeToString() if response else b""
-            except Busy as error:
-                context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
-            except Undecodable as error:
-                code, reason = grpc.StatusCode.INVALID_ARGUMENT, str(error)
-            except (StopIteration, grpc.RpcError):
-                code = grpc.StatusCode.RESOURCE_EXHAUSTED
-                reason = f"the request was cut short, or is larger than {MAX_REQUEST_BYTES >> 20} MiB"
-            except MemoryError:
-                code, reason = grpc.StatusCode.RESOURCE_EXHAUSTED, NO_MEMORY
-            except Exception as error:  # gRPC would answer for it, and the loss would go unrecorded
-                code, reason = grpc.StatusCode.INTERNAL, f"the receiver failed: {error!r:.200}"
-        intake.reject(signal, reason)
-        context.abort(code, reason)
+        with self._progress:
+            self._at_work.append(intake)
+        try:
+            return _take(intake, signal, requests, context)
+        finally:
+            with self._progress:
+                self._at_work.remove(intake)
+                self._progress.notify_all()
+
+
+def _take(intake: Intake, signal: Signal, requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+    if not intake.admits(str(dict(context.invocation_metadata()).get("authorization", "")).encode()):
+        code, reason = grpc.StatusCode.UNAUTHENTICATED, "the export lacks this run's token"
+    else:
+        try:
+            response = intake.export(signal, next(requests))
+            return response.SerializeToString() if response else b""
+        except Busy as error:
+            context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
+        except Undecodable as error:
+            code, reason = grpc.StatusCode.INVALID_ARGUMENT, str(error)
+        except (StopIteration, grpc.RpcError):
+            code = grpc.StatusCode.RESOURCE_EXHAUSTED
+            reason = f"the request was cut short, or is larger than {MAX_REQUEST_BYTES >> 20} MiB"
+        except MemoryError:
+            code, reason = grpc.StatusCode.RESOURCE_EXHAUSTED, NO_MEMORY
+        except Exception as error:  # gRPC would answer for it, and the loss would go unrecorded
+            code, reason = grpc.StatusCode.INTERNAL, f"the receiver failed: {error!r:.200}"
+    intake.reject(signal, reason)
+    context.abort(code, reason)
 
 
 def _relay(source: socket.socket, sink: socket.socket) -> None:

@@ -1,5 +1,6 @@
 """What the three programs share: a folder of commands, and how an error ends one."""
 
+import gc
 import io
 import sys
 from typing import Any
@@ -28,6 +29,7 @@ class Program(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(100_000, 20, 100)  # commands make many objects and few cycles, so collecting often is waste
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
         try:

@@ -18,7 +18,7 @@ from collector.loader import BULK_BYTES, Loader, digest_of
 from collector.rows import Batch, Rejection, Signal
 from collector.run_files import RUNS, LiveFolder, make_home, new_run_id, recover, writing
 
-QUEUE_BYTES = 4 * BULK_BYTES
+QUEUE_BYTES = 32 << 20
 """How much telemetry may wait for DuckDB before senders are held up."""
 _PATIENCE_SECONDS = 5.0
 

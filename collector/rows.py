@@ -1,7 +1,9 @@
 """Telemetry as it is stored. Each field is a column of the table of the same name in schema.sql."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from operator import iadd
+from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -72,14 +74,41 @@ class Metric(Struct, frozen=True, gc=False):
     point: str
 
 
+R = TypeVar("R", bound=Struct)
+
+
+class Rows(Struct, Generic[R], frozen=True):
+    """Rows of one kind, held column by column, as they are decoded and stored. A row is made when asked for."""
+
+    kind: type[R]
+    columns: Mapping[str, Sequence[Any]]
+    """In the order of the fields."""
+
+    @classmethod
+    def of(cls, kind: type[R], rows: Sequence[R] = ()) -> "Rows[R]":
+        return cls(kind, {name: [getattr(row, name) for row in rows] for name in kind.__struct_fields__})
+
+    @classmethod
+    def joined(cls, kind: type[R], parts: Sequence["Rows[R]"]) -> "Rows[R]":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(kind, {name: reduce(iadd, [p.columns[name] for p in parts], []) for name in kind.__struct_fields__})
+
+    def __iter__(self) -> Iterator[R]:
+        return map(self.kind, *self.columns.values())
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+
 class Batch(Struct, frozen=True):
     """One export, decoded."""
 
     signal: Signal
     sender: str
-    spans: Sequence[Span] = ()
-    logs: Sequence[Log] = ()
-    metrics: Sequence[Metric] = ()
+    spans: Rows[Span] = Rows.of(Span)
+    logs: Rows[Log] = Rows.of(Log)
+    metrics: Rows[Metric] = Rows.of(Metric)
     origins: Sequence[Origin] = ()
     keys: frozenset[tuple[str, str]] = frozenset()
     """Each attribute key of the rows, with each SQL type that it had."""

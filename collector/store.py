@@ -1,5 +1,6 @@
 """The DuckDB file: how one is written, and how one is opened."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,8 @@ from collector.sql import View, identifier, literal, read_sql, views_of
 
 FORMAT_VERSION = 1
 MAX_ATTRIBUTE_COLUMNS = 1000
+_INSERT_BYTES = 8 << 20
+"""How much makes an insert worth its fixed cost."""
 
 # No file or network access, whatever a query or a view of somebody else's file asks for.
 CONFINED: dict[str, Any] = {
@@ -49,6 +52,9 @@ class Store:
         tables, self._views = scripts
         self._written: list[View] = []
         self._types: dict[str, dict[str, Any]] = {}
+        self._waiting: defaultdict[tuple[str, ...], list[Any]] = defaultdict(list)
+        """Rows in Arrow's form, by their table, run and columns."""
+        self._waiting_bytes = 0
         with self._writing():
             self.connection = duckdb.connect(path, config=CONFINED | _WRITING)
             self.connection.execute(f"BEGIN; {read_sql('collector', 'schema')} {tables}")
@@ -64,25 +70,37 @@ class Store:
                 self._types_of(table)
 
     def insert(self, table: str, run_id: str, columns: Mapping[str, Sequence[Any]]) -> None:
-        """Add rows, given column by column, to a table of the schema `stored`."""
-        from arro3.core import Array, Table
+        """Add rows, given column by column, to a table of the schema `stored`. They are in it by `finish`."""
+        from arro3.core import Array, RecordBatch
 
         with self._writing():
             types = self._types_of(table)
-            arrays: dict[str, Any] = {name: Array(cells, types[name]) for name, cells in columns.items()}
-            values = {name: identifier(name) for name in arrays} | {"run_id": literal(run_id)}
-            # Not a registered view, whose rows the transaction would keep in memory until its end.
-            incoming = self.connection.from_arrow(Table.from_pydict(arrays))
-            row = ", ".join(values.get(name, "NULL") for name in types)
-            incoming.project(row).insert_into(f"stored.{identifier(table)}")
+            part = RecordBatch.from_pydict({name: Array(cells, types[name]) for name, cells in columns.items()})
+            self._waiting[table, run_id, *columns].append(part)
+            self._waiting_bytes += part.nbytes
+            if self._waiting_bytes >= _INSERT_BYTES:
+                self._flush()
 
     def finish(self) -> None:
         """Drop repeated spans, write the views and close the file, which is then whole without its log."""
         with self._writing():
+            self._flush()
             self.connection.execute(read_sql("collector", "deduplicate"))
             self._write_views()
             self.connection.execute("COMMIT; CHECKPOINT")
             self.connection.close()
+
+    def _flush(self) -> None:
+        from arro3.core import Table
+
+        for (table, run_id, *names), parts in self._waiting.items():
+            values = {name: identifier(name) for name in names} | {"run_id": literal(run_id)}
+            row = ", ".join(values.get(name, "NULL") for name in self._types_of(table))
+            # Not a registered view, whose rows the transaction would keep in memory until its end.
+            incoming = self.connection.from_arrow(Table.from_batches(parts))
+            incoming.project(row).insert_into(f"stored.{identifier(table)}")
+        self._waiting.clear()
+        self._waiting_bytes = 0
 
     def _write_views(self) -> None:
         views = [typed_view(self.connection, relation) for relation in BUILT_IN]

@@ -23,12 +23,10 @@ def command(arguments: tuple[str, ...], junit: str | None, quiet: bool, verbose:
 
     pytest's options work too: -k EXPRESSION, -m TAGS, -x, -n WORKERS and the rest.
     """
-    # A run makes many objects and frees few, so collecting often is wasted time.
-    gc.set_threshold(100_000, 20, 100)
     from harness.runner.console import Console
     from harness.runner.under_pytest import run_pytest
 
     options = [f"--junitxml={junit}"] if junit else []
     status = run_pytest(arguments, [Console(quiet, verbose)], options)
-    gc.freeze()  # nor need the interpreter look through them as it exits
+    gc.freeze()  # or the interpreter would look through every object as it exits
     raise SystemExit(status)
