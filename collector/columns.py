@@ -20,13 +20,17 @@ class Column:
     """The attribute keys that it reads."""
 
 
-_ORIGIN = {
+_SHARED = {
+    "flags": Column("flags", "OTLP's bits, of which the low eight are the W3C trace flags."),
+    "dropped_attributes": Column("dropped_attributes", "How many attributes the sender left out."),
     "service": Column("service", "The service.name of the resource."),
     "attributes": Column("attributes::JSON", "Every attribute, by its exact key. Bytes are base64."),
     "resource": Column("resource::JSON", "The attributes of the resource."),
     "scope_name": Column("scope_name", "The name of the instrumentation scope."),
     "scope_version": Column("scope_version", "The version of the instrumentation scope."),
     "scope_attributes": Column("scope_attributes::JSON", "The attributes of the instrumentation scope."),
+    "resource_schema_url": Column("resource_schema_url", "The version of the conventions that the resource follows."),
+    "scope_schema_url": Column("scope_schema_url", "The version of the conventions that the scope follows."),
     "sender": Column("sender", "The endpoint that received it. In a test run, the id of the session."),
     "run_id": Column("run_id", "The run."),
 }
@@ -48,8 +52,9 @@ BUILT_IN = {
         "events": Column("events::JSON", "Its events, which span_events has as rows."),
         "links": Column("links::JSON", "Its links, which span_links has as rows."),
         "trace_state": Column("trace_state", "The W3C tracestate."),
-        "dropped_attributes": Column("dropped_attributes", "How many attributes the sender left out."),
-        **_ORIGIN,
+        "dropped_events": Column("dropped_events", "How many events the sender left out."),
+        "dropped_links": Column("dropped_links", "How many links the sender left out."),
+        **_SHARED,
     },
     "logs": {
         "trace_id": Column("trace_id", "The trace in which it was written, if any."),
@@ -65,7 +70,8 @@ BUILT_IN = {
         "severity_text": Column("severity_text", "The level, in the sender's own word."),
         "event_name": Column("event_name", "The name of the event, if the record is one."),
         "body": Column("body", "The message. A structured one is JSON text."),
-        **_ORIGIN,
+        "observed_ns": Column("observed_ns", "When it was observed, in nanoseconds since 1970, or 0."),
+        **_SHARED,
     },
 }
 

@@ -1,11 +1,12 @@
 """Turns an OTLP protobuf request into rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
 from google.protobuf.message import DecodeError
+from msgspec import Struct
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
@@ -23,26 +24,45 @@ _KINDS = dict(enumerate(KINDS))
 _TEMPORALITIES = {1: "delta", 2: "cumulative"}
 _SPANS_AT_A_TIME = 64
 """Few enough for their attributes to stay in the CPU's cache."""
-_LeanTraces = reshaped(trace_pb2.TracesData, {"attributes", "status", "resource", "scope"})
 
 
 class Undecodable(UsageError):
     """The bytes are not an OTLP request."""
 
 
+_Scopes = list[tuple[Origin, Any]]
+"""The items of each instrumentation scope, with their origin."""
+
+
+class _Findings(Struct):
+    """What decoding learns beside the rows, for the fields of `Batch` with these names."""
+
+    keys: set[tuple[str, str]]
+    refused: list[str]
+
+
 def decode(signal: Signal, sender: str, payload: bytes) -> Batch:
+    message, word, read = _SIGNALS[signal]
+    found = _Findings(set(), [])
     try:
-        return {"traces": _traces, "logs": _logs, "metrics": _metrics}[signal](sender, payload)
+        scopes = [
+            (_origin(sender, of_resource.resource, its.scope, of_resource.schema_url, its.schema_url), its)
+            for of_resource in getattr(message.FromString(payload), f"resource_{word}")
+            for its in getattr(of_resource, f"scope_{word}")
+        ]
+        rows: dict[str, Any] = {word: read(scopes, found)}
     except DecodeError as error:
         raise Undecodable(f"not an OTLP {signal} request in protobuf ({error})") from None
+    origins = [origin for origin, _ in scopes]
+    return Batch(signal, sender, **rows, origins=origins, keys=frozenset(found.keys), refused=found.refused)
 
 
 @lru_cache(maxsize=256)
-def _origin(sender: str, encoded_resource: bytes, encoded_scope: bytes) -> Origin:
+def _origin(sender: str, encoded_resource: bytes, encoded_scope: bytes, *schema_urls: str) -> Origin:
     resource = mapping_of(Resource.FromString(encoded_resource).attributes)
     scope = InstrumentationScope.FromString(encoded_scope)
     service = resource.get("service.name")
-    fields = (to_json(resource), scope.name, scope.version, to_json(mapping_of(scope.attributes)))
+    fields = (to_json(resource), scope.name, scope.version, to_json(mapping_of(scope.attributes)), *schema_urls)
     origin_id = int.from_bytes(blake2b(to_json([sender, *fields]).encode(), digest_size=8).digest(), signed=True)
     return Origin(origin_id, sender, None if service is None else str(service), *fields)
 
@@ -53,30 +73,26 @@ def _status(encoded: bytes) -> tuple[str, str | None]:
     return STATUSES[status.code if 0 <= status.code < len(STATUSES) else 0], status.message or None
 
 
-def _traces(sender: str, payload: bytes) -> Batch:
-    origins, parts = [], []
-    keys: set[tuple[str, str]] = set()
-    refused: list[str] = []
-    for of_resource in _LeanTraces.FromString(payload).resource_spans:
-        for of_scope in of_resource.scope_spans:
-            origins.append(origin := _origin(sender, of_resource.resource, of_scope.scope))
-            for first in range(0, len(spans := of_scope.spans), _SPANS_AT_A_TIME):
-                parts.append(_spans(origin, spans[first : first + _SPANS_AT_A_TIME], keys, refused))
-    return Batch("traces", sender, Rows.joined(Span, parts), origins=origins, keys=frozenset(keys), refused=refused)
+def _traces(scopes: _Scopes, found: _Findings) -> Rows[Span]:
+    parts = [
+        _spans(origin, of_scope.spans[first : first + _SPANS_AT_A_TIME], found)
+        for origin, of_scope in scopes
+        for first in range(0, len(of_scope.spans), _SPANS_AT_A_TIME)
+    ]
+    return Rows.joined(Span, parts)
 
 
-def _spans(origin: Origin, spans: list[Any], keys: set[tuple[str, str]], refused: list[str]) -> Rows[Span]:
-    """The valid ones among some lean spans. It adds to `keys` and `refused`."""
+def _spans(origin: Origin, spans: list[Any], found: _Findings) -> Rows[Span]:
     trace_ids, span_ids = [span.trace_id for span in spans], [span.span_id for span in spans]
     parents = [span.parent_span_id for span in spans]
     starts, ends = [span.start_time_unix_nano for span in spans], [span.end_time_unix_nano for span in spans]
     if any(flaws := list(map(_flaw, trace_ids, span_ids, parents, starts, ends))):
         judged = list(zip(spans, flaws, strict=True))
-        refused += [f"span {span.name!r:.80} has an invalid {flaw}" for span, flaw in judged if flaw]
-        return _spans(origin, [span for span, flaw in judged if not flaw], keys, refused)
+        found.refused += [f"span {span.name!r:.80} has an invalid {flaw}" for span, flaw in judged if flaw]
+        return _spans(origin, [span for span, flaw in judged if not flaw], found)
     statuses = [_status(span.status) for span in spans]
     attributes, typed_keys = json_objects([span.attributes[:] for span in spans])
-    keys |= typed_keys
+    found.keys |= typed_keys
     return Rows(
         Span,
         {
@@ -94,7 +110,10 @@ def _spans(origin: Origin, spans: list[Any], keys: set[tuple[str, str]], refused
             "events": [to_json(list(map(_event, events))) if (events := span.events) else None for span in spans],
             "links": [to_json(list(map(_link, links))) if (links := span.links) else None for span in spans],
             "trace_state": [span.trace_state or None for span in spans],
+            "flags": [span.flags for span in spans],
             "dropped_attributes": [span.dropped_attributes_count for span in spans],
+            "dropped_events": [span.dropped_events_count for span in spans],
+            "dropped_links": [span.dropped_links_count for span in spans],
         },
     )
 
@@ -109,56 +128,59 @@ def _flaw(trace_id: bytes, span_id: bytes, parent: bytes, start: int, end: int) 
 
 def _event(event: trace_pb2.Span.Event) -> dict[str, Any]:
     time_ns = min(event.time_unix_nano, _LAST_TIME)
-    return {"name": event.name, "time_ns": time_ns, "attributes": mapping_of(event.attributes)}
+    usual = {"name": event.name, "time_ns": time_ns, "attributes": mapping_of(event.attributes)}
+    return usual | _those_set(dropped_attributes=event.dropped_attributes_count)
 
 
 def _link(link: trace_pb2.Span.Link) -> dict[str, Any]:
-    return {"trace_id": link.trace_id.hex(), "span_id": link.span_id.hex(), "attributes": mapping_of(link.attributes)}
+    usual = {"trace_id": link.trace_id.hex(), "span_id": link.span_id.hex(), "attributes": mapping_of(link.attributes)}
+    dropped = link.dropped_attributes_count
+    return usual | _those_set(trace_state=link.trace_state, flags=link.flags, dropped_attributes=dropped)
 
 
-def _logs(sender: str, payload: bytes) -> Batch:
-    logs, origins, refused = [], [], []
-    keys: set[tuple[str, str]] = set()
-    for of_resource in LogsData.FromString(payload).resource_logs:
-        for of_scope in of_resource.scope_logs:
-            origin = _origin(sender, of_resource.resource.SerializeToString(), of_scope.scope.SerializeToString())
-            origins.append(origin)
-            for log in of_scope.log_records:
-                time_ns = log.time_unix_nano or log.observed_time_unix_nano
-                if time_ns > _LAST_TIME:
-                    refused.append("a log record has an invalid time")
-                    continue
-                body, attributes = value_of(log.body), mapping_of(log.attributes)
-                keys.update((key, type_of(value)) for key, value in attributes.items())
-                logs.append(
-                    Log(
-                        origin,
-                        # OTLP has a log with an invalid id belong to no trace, rather than be refused.
-                        log.trace_id.hex() if len(log.trace_id) == 16 and any(log.trace_id) else None,
-                        log.span_id.hex() if len(log.span_id) == 8 and any(log.span_id) else None,
-                        time_ns,
-                        log.severity_number,
-                        log.severity_text or None,
-                        log.event_name or None,
-                        body if body is None or isinstance(body, str) else to_json(body),
-                        to_json(attributes),
-                    )
+def _those_set(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
+
+
+def _logs(scopes: _Scopes, found: _Findings) -> Rows[Log]:
+    logs = []
+    for origin, of_scope in scopes:
+        for log in of_scope.log_records:
+            time_ns = log.time_unix_nano or log.observed_time_unix_nano
+            if time_ns > _LAST_TIME:
+                found.refused.append("a log record has an invalid time")
+                continue
+            body, attributes = value_of(log.body), mapping_of(log.attributes)
+            found.keys.update((key, type_of(value)) for key, value in attributes.items())
+            logs.append(
+                Log(
+                    origin,
+                    # OTLP has a log with an invalid id belong to no trace, rather than be refused.
+                    log.trace_id.hex() if len(log.trace_id) == 16 and any(log.trace_id) else None,
+                    log.span_id.hex() if len(log.span_id) == 8 and any(log.span_id) else None,
+                    time_ns,
+                    log.severity_number,
+                    log.severity_text or None,
+                    log.event_name or None,
+                    body if body is None or isinstance(body, str) else to_json(body),
+                    to_json(attributes),
+                    min(log.observed_time_unix_nano, _LAST_TIME),
+                    log.flags,
+                    log.dropped_attributes_count,
                 )
-    return Batch("logs", sender, logs=Rows.of(Log, logs), origins=origins, keys=frozenset(keys), refused=refused)
+            )
+    return Rows.of(Log, logs)
 
 
-def _metrics(sender: str, payload: bytes) -> Batch:
-    metrics, origins, refused = [], [], []
-    for of_resource in MetricsData.FromString(payload).resource_metrics:
-        for of_scope in of_resource.scope_metrics:
-            origin = _origin(sender, of_resource.resource.SerializeToString(), of_scope.scope.SerializeToString())
-            origins.append(origin)
-            for point in (point for metric in of_scope.metrics for point in _points(origin, metric)):
-                if max(point.start_ns, point.time_ns) > _LAST_TIME:
-                    refused.append(f"a point of metric {point.name!r:.80} has an invalid time")
-                else:
-                    metrics.append(point)
-    return Batch("metrics", sender, metrics=Rows.of(Metric, metrics), origins=origins, refused=refused)
+def _metrics(scopes: _Scopes, found: _Findings) -> Rows[Metric]:
+    metrics = []
+    for origin, of_scope in scopes:
+        for point in (point for metric in of_scope.metrics for point in _points(origin, metric)):
+            if max(point.start_ns, point.time_ns) > _LAST_TIME:
+                found.refused.append(f"a point of metric {point.name!r:.80} has an invalid time")
+            else:
+                metrics.append(point)
+    return Rows.of(Metric, metrics)
 
 
 def _points(origin: Origin, metric: Any) -> Iterator[Metric]:
@@ -194,3 +216,11 @@ def _plain(message: Any) -> dict[str, Any]:
         elif field.name != "attributes":
             fields[field.name] = [_plain(item) for item in value] if field.is_repeated else _plain(value)
     return fields
+
+
+_SIGNALS: dict[Signal, tuple[Any, str, Callable[[_Scopes, _Findings], Rows[Any]]]] = {
+    "traces": (reshaped(trace_pb2.TracesData, {"resource", "scope", "attributes", "status"}), "spans", _traces),
+    "logs": (reshaped(LogsData, {"resource", "scope"}), "logs", _logs),
+    "metrics": (reshaped(MetricsData, {"resource", "scope"}), "metrics", _metrics),
+}
+"""The message of each, its word for its items, and their reader."""

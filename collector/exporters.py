@@ -19,4 +19,6 @@ def exporting(url: str, token: str = "") -> dict[str, str]:
         "OTEL_BSP_MAX_QUEUE_SIZE": "262144",
         "OTEL_BLRP_MAX_QUEUE_SIZE": "65536",
         "OTEL_ATTRIBUTE_COUNT_LIMIT": "16384",
+        "OTEL_SPAN_EVENT_COUNT_LIMIT": "65536",
+        "OTEL_SPAN_LINK_COUNT_LIMIT": "65536",
     }

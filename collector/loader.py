@@ -71,8 +71,7 @@ class Loader:
         return batches
 
     def write(self, batches: list[Batch]) -> None:
-        for batch in batches:
-            self._origins.update((origin.origin_id, origin) for origin in batch.origins)
+        self._origins.update((origin.origin_id, origin) for batch in batches for origin in batch.origins)
         for (sender, signal, keys), exports in Counter((b.sender, b.signal, b.keys) for b in batches).items():
             relation = "spans" if signal == "traces" else signal
             self._keys.update({(sender, relation, *key): exports for key in keys})

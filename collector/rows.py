@@ -1,6 +1,6 @@
 """Telemetry as it is stored. Each field is a column of the table of the same name in schema.sql."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import iadd
 from typing import Any, Generic, Literal, TypeVar
@@ -23,6 +23,8 @@ class Origin(Struct, frozen=True, gc=False):
     scope_name: str
     scope_version: str
     scope_attributes: str
+    resource_schema_url: str = ""
+    scope_schema_url: str = ""
 
 
 class Span(Struct, frozen=True, gc=False):
@@ -39,10 +41,13 @@ class Span(Struct, frozen=True, gc=False):
     start_ns: int
     end_ns: int
     attributes: str
-    events: str | None
-    links: str | None
-    trace_state: str | None
-    dropped_attributes: int
+    events: str | None = None
+    links: str | None = None
+    trace_state: str | None = None
+    flags: int = 0
+    dropped_attributes: int = 0
+    dropped_events: int = 0
+    dropped_links: int = 0
 
 
 class Log(Struct, frozen=True, gc=False):
@@ -55,6 +60,9 @@ class Log(Struct, frozen=True, gc=False):
     event_name: str | None
     body: str | None
     attributes: str
+    observed_ns: int
+    flags: int
+    dropped_attributes: int
 
 
 class Metric(Struct, frozen=True, gc=False):
@@ -109,7 +117,7 @@ class Batch(Struct, frozen=True):
     spans: Rows[Span] = Rows.of(Span)
     logs: Rows[Log] = Rows.of(Log)
     metrics: Rows[Metric] = Rows.of(Metric)
-    origins: Sequence[Origin] = ()
+    origins: Collection[Origin] = ()
     keys: frozenset[tuple[str, str]] = frozenset()
     """Each attribute key of the rows, with each SQL type that it had."""
     refused: Sequence[str] = ()

@@ -12,19 +12,22 @@ CREATE TABLE IF NOT EXISTS stored.runs (
 
 CREATE TABLE IF NOT EXISTS stored.origins (
     run_id VARCHAR, origin_id BIGINT, sender VARCHAR, service VARCHAR, resource VARCHAR,
-    scope_name VARCHAR, scope_version VARCHAR, scope_attributes VARCHAR
+    scope_name VARCHAR, scope_version VARCHAR, scope_attributes VARCHAR,
+    resource_schema_url VARCHAR, scope_schema_url VARCHAR
 );
 
 CREATE TABLE IF NOT EXISTS stored.spans (
     run_id VARCHAR, origin_id BIGINT, trace_id VARCHAR, span_id VARCHAR, parent_span_id VARCHAR, name VARCHAR,
     kind VARCHAR, status VARCHAR, status_message VARCHAR, start_ns BIGINT, end_ns BIGINT,
     attributes VARCHAR USING COMPRESSION zstd,  -- as small as the usual choice, and much quicker to write
-    events VARCHAR, links VARCHAR, trace_state VARCHAR, dropped_attributes BIGINT
+    events VARCHAR, links VARCHAR, trace_state VARCHAR, flags BIGINT,
+    dropped_attributes BIGINT, dropped_events BIGINT, dropped_links BIGINT
 );
 
 CREATE TABLE IF NOT EXISTS stored.logs (
     run_id VARCHAR, origin_id BIGINT, trace_id VARCHAR, span_id VARCHAR, time_ns BIGINT, severity_number BIGINT,
-    severity_text VARCHAR, event_name VARCHAR, body VARCHAR, attributes VARCHAR
+    severity_text VARCHAR, event_name VARCHAR, body VARCHAR, attributes VARCHAR,
+    observed_ns BIGINT, flags BIGINT, dropped_attributes BIGINT
 );
 
 CREATE TABLE IF NOT EXISTS stored.metrics (

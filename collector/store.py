@@ -10,6 +10,7 @@ import duckdb
 
 from collector.columns import BUILT_IN, attribute_columns, select_list
 from collector.errors import EnvironmentFailure, UsageError
+from collector.rows import Origin
 from collector.sql import View, identifier, literal, read_sql, views_of
 
 FORMAT_VERSION = 1
@@ -32,10 +33,9 @@ _WRITING: dict[str, Any] = {
     "default_block_size": 1 << 16,  # a quarter of the usual, and so is the file of a small run
 }
 # A lookup keeps rows in the order of their arrival. A join would give them in the order in which its threads finish.
-_ORIGIN = """(
+_ORIGIN = f"""(
     SELECT map(list(origin_id), list(origin)) FROM (
-        SELECT DISTINCT origin_id, struct_pack(sender, service, resource, scope_name, scope_version, scope_attributes)
-            AS origin FROM stored.origins
+        SELECT DISTINCT origin_id, struct_pack({", ".join(Origin.__struct_fields__[1:])}) AS origin FROM stored.origins
     )
 )[origin_id]"""
 _OF_THE_MACHINE = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, duckdb.OutOfMemoryException)

@@ -137,8 +137,9 @@ class Evidence:
         if rejection := self.rejection({trace.source.sender, *(span.origin.sender for span in scope.spans)}):
             return f"an export was rejected ({rejection.reason})"
         for span in scope.spans:
-            if span.dropped_attributes:
-                return f"the span {span.name!r} dropped {span.dropped_attributes} of its attributes"
+            for part in ("attributes", "events", "links"):
+                if count := getattr(span, f"dropped_{part}"):
+                    return f"the span {span.name!r} dropped {count} of its {part}"
             if (
                 (span.trace_id == trace.trace_id or trace.by_process)
                 and span.parent_span_id not in (None, trace.span_id)

@@ -14,6 +14,8 @@ from tests.collector.otlp import JSON, collecting
 
 TEXT = st.text(max_size=8)
 TIME = st.integers(1, 2**63 - 1)
+COUNT = st.integers(0, 2**32 - 1)
+PARTS = ("attributes", "events", "links")
 INTEGER = st.integers(-(2**63), 2**63 - 1)
 VALUE = st.recursive(
     st.none() | st.booleans() | INTEGER | st.floats() | TEXT | st.binary(max_size=8),
@@ -34,6 +36,7 @@ def rows(**fields):
 EXAMPLE = st.fixed_dictionaries(
     {
         "resource": ATTRIBUTES,
+        "schema_urls": st.tuples(TEXT, TEXT),
         "scope": st.fixed_dictionaries({"name": TEXT, "version": TEXT, "attributes": ATTRIBUTES}),
         "traces": rows(
             trace_id=ids(16),
@@ -44,13 +47,28 @@ EXAMPLE = st.fixed_dictionaries(
             start_time_unix_nano=st.integers(0, 2**62),
             end_time_unix_nano=st.integers(2**62, 2**63 - 1),
             attributes=ATTRIBUTES,
-            events=rows(name=TEXT, time_unix_nano=TIME, attributes=ATTRIBUTES),
-            links=rows(trace_id=ids(16), span_id=ids(8), attributes=ATTRIBUTES),
+            events=rows(name=TEXT, time_unix_nano=TIME, attributes=ATTRIBUTES, dropped_attributes_count=COUNT),
+            links=rows(
+                trace_id=ids(16),
+                span_id=ids(8),
+                attributes=ATTRIBUTES,
+                trace_state=TEXT,
+                flags=COUNT,
+                dropped_attributes_count=COUNT,
+            ),
             trace_state=TEXT,
-            dropped_attributes_count=st.integers(0, 2**32 - 1),
+            flags=COUNT,
+            **{f"dropped_{part}_count": COUNT for part in PARTS},
         ),
         "logs": rows(
-            trace_id=ids(16), time_unix_nano=TIME, severity_number=st.integers(0, 24), body=VALUE, attributes=ATTRIBUTES
+            trace_id=ids(16),
+            time_unix_nano=TIME,
+            observed_time_unix_nano=TIME,
+            severity_number=st.integers(0, 24),
+            flags=COUNT,
+            dropped_attributes_count=COUNT,
+            body=VALUE,
+            attributes=ATTRIBUTES,
         ),
         "metrics": rows(time_unix_nano=TIME, as_int=INTEGER, attributes=ATTRIBUTES),
     }
@@ -85,8 +103,9 @@ def payload(signal, example):
         word, content = "logs", {"log_records": items}
     else:
         word, content = "metrics", {"metrics": [{"name": "m", "gauge": {"data_points": items}}]}
-    scopes = [{"scope": fields(example["scope"]), **content}]
-    resources = [{"resource": {"attributes": pairs(example["resource"])}, f"scope_{word}": scopes}]
+    resource, (its_url, scope_url) = {"attributes": pairs(example["resource"])}, example["schema_urls"]
+    scopes = [{"scope": fields(example["scope"]), "schema_url": scope_url, **content}]
+    resources = [{"resource": resource, "schema_url": its_url, f"scope_{word}": scopes}]
     return MESSAGES[signal](**{f"resource_{word}": resources}).SerializeToString()
 
 
@@ -136,27 +155,45 @@ def test_both_encodings_store_the_same(recorded, view):
     assert binary == textual
 
 
+def stored_part(part):
+    """An event or a link, as its span's JSON has it."""
+    names = {"time_unix_nano": "time_ns", "dropped_attributes_count": "dropped_attributes"}
+    return {
+        names.get(name, name): value.hex() if name.endswith("_id") else value
+        for name, value in part.items()
+        if value or name in ("name", "attributes")
+    }
+
+
+def canonical(value):
+    """Of JSON text, or of what it should hold."""
+    return json.dumps(json.loads(value if isinstance(value, str) else text(value)), sort_keys=True)
+
+
 def test_spans_read_back(recorded):
-    expected = [
+    sent = [(example, row) for example in recorded[0] for row in example["traces"]]
+    assert [
         (
             *(row["trace_id"].hex(), row["span_id"].hex(), row["parent_span_id"].hex() or None, row["name"]),
             *(KINDS[row["kind"]], STATUSES[row["status"]["code"]], row["status"]["message"] or None),
-            *(row["start_time_unix_nano"], row["end_time_unix_nano"], text(row["attributes"])),
-            *(row["trace_state"] or None, row["dropped_attributes_count"], text(example["resource"])),
-            *(example["scope"]["name"], example["scope"]["version"], text(example["scope"]["attributes"])),
-            text([{"name": e["name"], "time_ns": e["time_unix_nano"], "attributes": e["attributes"]} for e in events]),
-            text([link | {key: link[key].hex() for key in ("trace_id", "span_id")} for link in links]),
+            *(row["start_time_unix_nano"], row["end_time_unix_nano"], row["trace_state"] or None, row["flags"]),
+            *(row[f"dropped_{part}_count"] for part in PARTS),
+            *(example["scope"]["name"], example["scope"]["version"], *example["schema_urls"]),
         )
-        for example in recorded[0]
-        for row in example["traces"]
-        for events, links in [(row["events"], [dict(sorted(link.items(), reverse=True)) for link in row["links"]])]
-    ]
-    assert expected == recorded[1].sql("""
-        SELECT trace_id, span_id, parent_span_id, name, kind, status, status_message, start_ns, end_ns, attributes,
-            trace_state, dropped_attributes, resource, scope_name, scope_version, scope_attributes,
-            coalesce(events, '[]'), coalesce(links, '[]')
+        for example, row in sent
+    ] == recorded[1].sql("""
+        SELECT trace_id, span_id, parent_span_id, name, kind, status, status_message, start_ns, end_ns, trace_state,
+            flags, dropped_attributes, dropped_events, dropped_links,
+            scope_name, scope_version, resource_schema_url, scope_schema_url
         FROM spans
     """)
+    stored = recorded[1].sql(
+        "SELECT attributes, resource, scope_attributes, coalesce(events, '[]'), coalesce(links, '[]') FROM spans"
+    )
+    for (example, row), found in zip(sent, stored, strict=True):
+        parts = [list(map(stored_part, row[name])) for name in ("events", "links")]
+        wanted = [row["attributes"], example["resource"], example["scope"]["attributes"], *parts]
+        assert list(map(canonical, found)) == list(map(canonical, wanted))
 
 
 def test_logs_and_metrics_read_back(recorded):
@@ -165,11 +202,15 @@ def test_logs_and_metrics_read_back(recorded):
     def body(value):
         return json.loads(text(value)) if value is None or isinstance(value, str | bytes) else text(value)
 
-    assert file.sql("SELECT trace_id, time_ns, severity_number, body, attributes FROM logs") == [
+    columns = "trace_id, time_ns, observed_ns, severity_number, flags, dropped_attributes, body, attributes"
+    assert file.sql(f"SELECT {columns} FROM logs") == [
         (
             row["trace_id"].hex(),
             row["time_unix_nano"],
+            row["observed_time_unix_nano"],
             row["severity_number"],
+            row["flags"],
+            row["dropped_attributes_count"],
             body(row["body"]),
             text(row["attributes"]),
         )
