@@ -63,7 +63,7 @@ INSERT INTO stored.checks BY NAME
         'passed' AS verdict
     FROM stored.calls;
 INSERT INTO stored.origins
-    SELECT run_id, n, 's' || n, 'big', json_object(), 'big', '1', json_object() FROM run, range(6) t(n);
+    SELECT run_id, n, 's' || n, 'big', json_object(), 'big', '1', json_object(), '', '' FROM run, range(6) t(n);
 INSERT INTO stored.spans BY NAME
     SELECT run_id, call // {CALLS_A_TEST} % 6 AS origin_id, call_of(call) AS trace_id, span_of(n) AS span_id,
         span_of(if(nth = 0, -call - 1, n - nth)) AS parent_span_id,

@@ -277,3 +277,11 @@ def test_a_repeated_key_has_one_value_for_every_reader(collector):
     sent["attributes"] = [{"key": "k", "value": value} for value in ({"stringValue": "old"}, {"intValue": 2})]
     collector.post(traces(sent))
     assert collector.sql("SELECT attributes FROM spans") == [('{"k":2}',)]
+
+
+@pytest.mark.parametrize("odd", [{"key": "odd"}, {"key": "odd", "value": {}}, {"value": {"intValue": 0}}])
+def test_an_attribute_with_a_part_missing_shifts_no_other(collector, odd):
+    first, last = span(1, attributes={"a": {"intValue": 1}}), span(2, attributes={"b": {"intValue": 2}})
+    first["attributes"].insert(0, odd)
+    assert collector.post(traces(first, last))[0] == 200
+    assert collector.sql("SELECT a, b, len(json_keys(attributes)) FROM spans") == [(1, None, 2), (None, 2, 1)]
