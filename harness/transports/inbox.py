@@ -15,6 +15,7 @@ import msgspec
 from collector.errors import nearest
 from harness.calls.expectation import brief, differences
 from harness.failures import Failure, ServerFailure
+from harness.reading.settings import Seconds
 
 if TYPE_CHECKING:
     from harness.testing import Test
@@ -56,6 +57,10 @@ class Inbox:
                 fresh = (arrival for arrival in self._arrivals[method] if not is_stale(arrival.params))
                 self._arrivals[method] = deque(fresh, KEPT_MESSAGES)
 
+    def clear(self) -> None:
+        with self._changed:
+            self._arrivals.clear()
+
     def close(self, reason: str) -> None:
         """Nothing more can come, so whoever waits fails at once."""
         with self._changed:
@@ -79,7 +84,8 @@ class Inbox:
                 if self._closed:
                     raise ServerFailure(f"while {method} was awaited, {self._closed}")
                 if (left := deadline - time.monotonic()) <= 0:
-                    raise Failure(f"expected {method} within {seconds:g} s, but {self._instead(test, method, misses)}")
+                    instead = self._instead(test, method, misses)
+                    raise Failure(f"expected {method} within {Seconds(seconds)}, but {instead}")
                 self._changed.wait(left)
 
     def _instead(self, test: Test, method: str, misses: Sequence[str]) -> str:

@@ -14,6 +14,7 @@ from collector.errors import UsageError
 from harness.driver import Reply
 from harness.failures import NotSent, ServerFailure
 from harness.reading.json_paths import parsed
+from harness.reading.settings import Seconds
 from harness.servers.child import Child
 from harness.transports.inbox import Inbox
 
@@ -63,12 +64,8 @@ class Connection(ABC):
         on_request: Callable[[str, Any], Message],
         timeout: float,
     ) -> None:
-        self._child, self._on_notification, self._on_request, self._timeout = (
-            child,
-            on_notification,
-            on_request,
-            timeout,
-        )
+        self._child, self._timeout = child, timeout
+        self._on_notification, self._on_request = on_notification, on_request
         self._last_id = 0
         self._raw_ids: set[Any] = set()
         self._pending: dict[Any, Pending] = {}
@@ -114,13 +111,13 @@ class Connection(ABC):
             raise UsageError("the id of this raw message is in use; give it a text as its id")
         return self._post(body, Pending(name, [*ids, None] if is_answered else ()), message, headers)
 
-    def finish(self, pending: Pending, timeout: float) -> Message:
+    def finish(self, pending: Pending, timeout: float, spent: float = 0) -> Message:
+        """`spent` is how much of the time has gone on earlier waits."""
         try:
-            return pending.result(timeout)
+            return pending.result(max(0, timeout - spent))
         except TimeoutError:
-            raise self.fail(
-                f"the server did not answer {pending.method} within {timeout:.3g} s{self._unclaimed}"
-            ) from None
+            reason = f"the server did not answer {pending.method} within {Seconds(timeout)}{self._unclaimed}"
+            raise self.fail(reason) from None
 
     def forget(self, pending: Pending) -> None:
         """Stop waiting for a response. If it comes, it is ignored."""
@@ -184,7 +181,7 @@ class Connection(ABC):
 
     def _claim(self, response: Message, body: bytes, asked_by: Pending | None) -> None:
         request_id = response.get("id")
-        if pending := (asked_by if "error" in response else None) or self._pending.get(request_id):
+        if pending := (asked_by if response.get("error") else None) or self._pending.get(request_id):
             self.forget(pending)
             pending.settle(response)
         elif request_id is None:
@@ -194,16 +191,13 @@ class Connection(ABC):
             raise Violation(f"answered with an id that no request had: {quoted(body)}")
 
     def _answer(self, request: Message) -> None:
+        method, head = request["method"], {"jsonrpc": "2.0", "id": request["id"]}
         try:
-            body = encode(
-                {"jsonrpc": "2.0", "id": request["id"], **self._on_request(request["method"], request.get("params"))}
-            )
+            body = encode(head | self._on_request(method, request.get("params")))
         except Exception as problem:  # the server must have an answer, or it would wait for ever
-            body = encode({"jsonrpc": "2.0", "id": request["id"], **error(INTERNAL_ERROR, str(problem))})
+            body = encode(head | error(INTERNAL_ERROR, str(problem)))
         with suppress(ServerFailure):
-            self.finish(
-                self._post(body, Pending(f"the answer to its {request['method']}", ()), None, {}), self._timeout
-            )
+            self.finish(self._post(body, Pending(f"the answer to its {method}", ()), None, {}), self._timeout)
 
 
 def error(code: int, message: str) -> Message:

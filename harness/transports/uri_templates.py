@@ -8,6 +8,10 @@ from urllib.parse import quote
 
 _VARIABLE = re.compile(r"\{([+#./;?&]?)([^}]*)\}")
 _EXPANSIONS = {"": "[^/?#]+", "+": ".+", "#": "(#.*)?", ".": r"(\.[^/?#]*)?", "/": "(/[^/?#]*)?", ";": "(;[^/?#]*)?"}
+_EXPLODED = _EXPANSIONS | {"": ".+", "/": "(/.*)?"}
+"""With `*`. Servers take `{path*}` to allow slashes."""
+_RESERVED = ":/?#[]@!$&'()*+,;=%"
+_LONE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 
 
 def most_specific(templates: Iterable[str], uri: str) -> str | None:
@@ -28,31 +32,41 @@ def variables(template: str) -> dict[str, bool]:
 
 
 def expand(template: str, values: Mapping[str, Any]) -> str:
-    """A value is a scalar or a list. A variable with none is left out."""
+    """A value is a scalar, a list or a mapping. A variable with none is left out."""
 
     def expansion(variable: re.Match[str]) -> str:
-        operator, parts = variable[1], []
-        safe = ":/?#[]@!$&'()*+,;=%" if operator in ("+", "#") else ""
-        for spec in variable[2].split(","):
-            if (value := values.get(name := _name(spec))) in (None, []):
-                continue
-            length = int(prefix) if (prefix := spec.partition(":")[2]).isdecimal() else None
-            texts = [quote(_text(item)[:length], safe) for item in (value if isinstance(value, list) else [value])]
-            for text in texts if spec.endswith("*") else [",".join(texts)]:
-                is_named = operator in (";", "?", "&")
-                parts.append(text if not is_named else name if operator == ";" and not text else f"{name}={text}")
+        operator = variable[1]
+        parts = [part for spec in variable[2].split(",") for part in _parts(operator, spec, values.get(_name(spec)))]
         separator = {"": ",", "+": ",", "#": ",", "?": "&"}.get(operator, operator)
         return operator.strip("+") + separator.join(parts) if parts else ""
 
     return _VARIABLE.sub(expansion, template)
 
 
+def _parts(operator: str, spec: str, value: Any) -> list[str]:
+    """What one variable adds to an expression."""
+    length = int(prefix) if (prefix := spec.partition(":")[2]).isdecimal() else None
+
+    def escaped(item: Any) -> str:
+        text = (str(item).lower() if isinstance(item, bool) else str(item))[:length]
+        return _LONE_PERCENT.sub("%25", quote(text, _RESERVED)) if operator in ("+", "#") else quote(text, "")
+
+    def named(name: str, text: str) -> str:
+        return name if operator == ";" and not text else f"{name}={text}"
+
+    if isinstance(value, Mapping):
+        pairs = [(escaped(key), escaped(item)) for key, item in value.items() if item is not None]
+        if spec.endswith("*"):
+            return [named(*pair) for pair in pairs]
+        texts = [text for pair in pairs for text in pair]
+    else:
+        texts = [escaped(item) for item in (value if isinstance(value, list | tuple) else [value]) if item is not None]
+    texts = [",".join(texts)] if texts and not spec.endswith("*") else texts
+    return [named(_name(spec), text) for text in texts] if operator in (";", "?", "&") else texts
+
+
 def _name(spec: str) -> str:
     return spec.removesuffix("*").partition(":")[0]
-
-
-def _text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 @cache
@@ -63,8 +77,8 @@ def _pattern(template: str) -> re.Pattern[str]:
         if operator in ("?", "&"):
             expansion = "([?&][^#]*)?"
         else:
-            expansion = ("(/.*)?" if operator == "/" else ".+") if names.endswith("*") else _EXPANSIONS[operator]
-            expansion *= names.count(",") + 1 if operator == "/" else 1
+            expansion = (_EXPLODED if "*" in names else _EXPANSIONS)[operator]
+            expansion *= names.count(",") + 1 if operator == "/" and "*" not in names else 1
         pattern += re.escape(template[end : variable.start()]) + expansion
         end = variable.end()
     return re.compile(pattern + re.escape(template[end:]))

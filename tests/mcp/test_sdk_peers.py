@@ -77,6 +77,11 @@ CASES = [
         {"call": "echo", "args": {"text": ""}, "headers": {"Origin": "http://a.invalid"}, "expect": {"status": 403}},
         server="http-2",
     ),
+    case(
+        "notification",
+        {"call": "notifications/cancelled", "args": {"requestId": 0}, "expect": {"headers": {":status": "202"}}},
+        server="http-2",
+    ),
     case("json", {"call": "echo", "args": {"text": "tea"}, "expect": {"contains": "tea"}}, server="json-2"),
 ]
 
@@ -138,7 +143,7 @@ def ran(new_project):
 
 def test_every_feature_works_with_every_peer(ran):
     verdicts = {name: v for name, v in ran.verdicts().items() if not name.startswith(("after the", "unasked"))}
-    assert len(verdicts) == 47
+    assert len(verdicts) == 48
     assert {name: message for name, (outcome, message) in verdicts.items() if outcome != "passed"} == {}
 
 
@@ -146,7 +151,7 @@ def test_every_feature_works_with_every_peer(ran):
 def test_a_subscription_and_its_notifications_end_with_their_test(ran, server):
     outcome, message = ran.verdicts()[f"after the subscriber's test [{server}]"]
     assert outcome == "failed"
-    assert "expected notifications/resources/updated within 0.1 s" in message
+    assert "expected notifications/resources/updated within 100 ms" in message
 
 
 def test_a_scripted_answer_that_was_never_asked_for_fails(ran):

@@ -2,7 +2,15 @@ import pytest
 
 from harness.transports.uri_templates import expand, most_specific, variables
 
-VALUES = {"name": "thé vert", "path": "a/b", "list": ["x", "y"], "empty": "", "n": 0}
+VALUES = {
+    "name": "thé vert",
+    "path": "a/b",
+    "list": ["x", "y"],
+    "empty": "",
+    "n": 0,
+    "half": "5%",
+    "map": {"a": ";", "b": ""},
+}
 
 
 @pytest.mark.parametrize(
@@ -14,6 +22,10 @@ VALUES = {"name": "thé vert", "path": "a/b", "list": ["x", "y"], "empty": "", "
         ("note://a{/list*}", "note://a/x/y"),
         ("note://a{/n,list}", "note://a/0/x,y"),
         ("note://a{?n,absent,empty}{&list*}", "note://a?n=0&empty=&list=x&list=y"),
+        ("note://{+half}/{half}", "note://5%25/5%25"),
+        ("note://{map}/{+map*}", "note://a,%3B,b,/a=;,b="),
+        ("note://a{;map*}{?map*}{&map}", "note://a;a=%3B;b?a=%3B&b=&map=a,%3B,b,"),
+        ("note://a{.absent*}{;absent*}{#absent*}", "note://a"),
         ("note://a{;empty}{.n}{#name:2}", "note://a;empty.0#th"),
     ],
 )

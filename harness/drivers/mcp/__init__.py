@@ -11,7 +11,7 @@ from harness.catalog import Action, Catalog
 from harness.driver import Driver, Reply, Request, Target
 from harness.drivers.mcp import listing
 from harness.drivers.mcp.client import Client, StdioClient
-from harness.drivers.mcp.exchange import exchange
+from harness.drivers.mcp.exchange import Exchange, meta_of
 from harness.drivers.mcp.settings import McpOptions, McpServer
 from harness.drivers.mcp.subscriptions import LISTEN, SUBSCRIBE, UNSUBSCRIBE, Subscriptions
 from harness.failures import ServerFailure
@@ -113,32 +113,28 @@ class McpDriver(Driver):
         if kind == "tool":
             return self._call_tool(request)
         if kind == "prompt":
-            return exchange(self.mcp, request, "prompts/get", {"name": name, "arguments": args or {}}, headers)
+            return Exchange(self.mcp, request).reply("prompts/get", {"name": name, "arguments": args or {}})
         if not isinstance(args := {} if args is None else args, Mapping):
             raise UsageError(f"the args of {name} must be a mapping, not {brief(args)}; `raw` sends anything")
         if kind == "resource":
-            return exchange(self.mcp, request, "resources/read", {"uri": _uri(name, args)}, headers)
+            return Exchange(self.mcp, request).reply("resources/read", {"uri": _uri(name, args)})
         if request.options.raw is not UNSET:
             pending = self.mcp.connection.begin_raw(name, request.options.raw, not request.options.notify, headers)
         elif request.options.notify or name.startswith("notifications/"):
-            meta = {"traceparent": request.traceparent, **request.options.meta}
-            pending = self.mcp.connection.notify(name, {**args, "_meta": meta}, headers)
+            pending = self.mcp.connection.notify(name, self.mcp.enveloped(dict(args), meta_of(request)), headers)
         elif name in (SUBSCRIBE, UNSUBSCRIBE, LISTEN):
             return self._subscriptions.send(request, dict(args))
         else:
-            return exchange(self.mcp, request, name, dict(args), headers)
+            return Exchange(self.mcp, request).reply(name, dict(args))
         return plain_reply(self.mcp.connection.finish(pending, request.timeout), pending.headers)
 
     def _call_tool(self, request: Request) -> Reply:
         params = {"name": request.name, "arguments": {} if request.args is None else request.args}
-        tool = request.action.detail if request.action else None
-        if not isinstance(tool, listing.Tool) or tool.name != request.name:
-            tool = None
-        if tool and tool.execution and tool.execution.task_support == "required" and not self.mcp.envelope:
+        tool = listing.tool_of(request)
+        needs_task = tool and tool.execution and tool.execution.task_support == "required"
+        if needs_task and not self.mcp.envelope and self.mcp.greeting.runs_tools_as_tasks:
             params["task"] = {}
-        reply = exchange(
-            self.mcp, request, "tools/call", params, {**self.headers_for(request), **request.options.headers}
-        )
+        reply = Exchange(self.mcp, request, self.headers_for(request)).reply("tools/call", params)
         if tool and tool.output_schema and reply.outcome == "ok" and "structuredContent" not in reply.raw["result"]:
             raise ServerFailure(f"{tool.name} has an outputSchema, but its result has no structuredContent")
         return reply

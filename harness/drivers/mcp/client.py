@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 
 STATELESS_VERSION = "2026-07-28"
 HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION = -32020, -32021, -32022
 KEY = "io.modelcontextprotocol/"
 """The prefix of the protocol's own keys in `_meta`."""
 
 _CLIENT = {"name": "span-harness", "version": "1"}
-_UNSUPPORTED_VERSION = -32022
 _ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 
 
@@ -71,18 +71,16 @@ class Client(ABC):
         self.connect()
         if era == "none" or (era != "handshake" and self._discover()):
             return
-        if era == "stateless":
-            raise ServerFailure(f"the server does not speak revision {STATELESS_VERSION}")
         params = {
             "protocolVersion": HANDSHAKE_VERSIONS[0],
             "capabilities": self.questions.capabilities,
             "clientInfo": _CLIENT,
         }
-        response = self.connection.finish(self.begin_probe("initialize", params), self.launch.timeouts.start)
+        response = self.request("initialize", params, self.launch.timeouts.start)
         # A server that was slow to start has by now taken the first request, and keeps to its era.
-        if era == "auto" and (response.get("error") or {}).get("code") == _UNSUPPORTED_VERSION and self._discover():
+        if era == "auto" and (response.get("error") or {}).get("code") == UNSUPPORTED_VERSION and self._discover():
             return
-        self.greeting = shaped(_result("initialize", response), Greeting, "initialize")
+        self.greeting = shaped(result_of("initialize", response), Greeting, "initialize")
         if (version := self.greeting.protocol_version) not in HANDSHAKE_VERSIONS:
             raise ServerFailure(
                 f"the server chose revision {version}, which is none of {', '.join(HANDSHAKE_VERSIONS)}"
@@ -92,20 +90,26 @@ class Client(ABC):
             self.ask("logging/setLevel", {"level": level})
 
     def begin(self, method: str, params: Message, meta: Message, headers: Mapping[str, str] = {}) -> Pending:
-        return self.connection.begin(method, {**params, "_meta": self.envelope | meta}, headers)
+        return self.connection.begin(method, self.enveloped(params, meta), headers)
+
+    def enveloped(self, params: Message, meta: Message) -> Message:
+        given = params.get("_meta")
+        return {**params, "_meta": self.envelope | meta | (given if isinstance(given, dict) else {})}
 
     def begin_probe(self, method: str, params: Message) -> Pending:
         return self.begin(method, params, {"traceparent": self.probe(method)})
 
+    def request(self, method: str, params: Message, timeout: float | None = None) -> Message:
+        """The whole response to a probe: a request that no test made."""
+        return self.connection.finish(self.begin_probe(method, params), timeout or self.launch.timeouts.call)
+
     def ask(self, method: str, params: Message, timeout: float | None = None) -> Message:
-        """The result of a probe: a request that no test made, which must succeed."""
-        pending = self.begin_probe(method, params)
-        return _result(method, self.connection.finish(pending, timeout or self.launch.timeouts.call))
+        """The result of a probe that must succeed."""
+        return result_of(method, self.request(method, params, timeout))
 
     def notify(self, method: str, params: Message) -> None:
-        response = self.connection.notify(method, {**params, "_meta": {"traceparent": self.probe(method)}}).result()
-        if fault := response.get("error"):
-            raise ServerFailure(f"the server refused {method}: {brief(fault)}")
+        sent = self.connection.notify(method, self.enveloped(params, {"traceparent": self.probe(method)}))
+        _refuse_error(method, sent.result())
 
     def cancel(self, pending: Pending) -> None:
         self.connection.forget(pending)
@@ -114,6 +118,14 @@ class Client(ABC):
     def acknowledgement(self, request_id: Any) -> Future[Any]:
         """That of a `subscriptions/listen`, which may come before anybody asks for it."""
         return self._acknowledgements.setdefault(request_id, Future())
+
+    def answer_request(self, method: str, params: Any) -> Message:
+        """A ping is answered in any era, since it may come before the greeting has settled one."""
+        if self.envelope and method != "ping":
+            raise self.connection.fail(
+                f"the server sent {method} as a request; in revision {STATELESS_VERSION} it must ask in a result"
+            )
+        return self.answer(method, params)
 
     def answer(self, method: str, params: Any, owner: Test | None = None) -> Message:
         self.connection.inbox.add(method, params, owner)
@@ -134,7 +146,7 @@ class Client(ABC):
         self.connection.inbox.add(method, params, owner)
 
     def _discover(self) -> bool:
-        """Whether the server is of the stateless era."""
+        """Whether the server is of the stateless era. It fails if a handshake would be of no use either."""
         self.envelope = {
             f"{KEY}protocolVersion": STATELESS_VERSION,
             f"{KEY}clientInfo": _CLIENT,
@@ -142,7 +154,7 @@ class Client(ABC):
         }
         if level := self.launch.settings.log_level:
             self.envelope[f"{KEY}logLevel"] = level
-        result = None
+        response: Message = {}
         try:
             answer = self.begin_probe("server/discover", {})
             if not wait([answer], 2).done:
@@ -150,18 +162,21 @@ class Client(ABC):
                 ping = self.begin_probe("ping", {})
                 wait([answer, ping], self.launch.timeouts.start / 4, FIRST_COMPLETED)
                 self.connection.forget(ping)
-            result = answer.result(0.2).get("result")
+            response = answer.result(0.2)
         except TimeoutError:
             self.connection.forget(answer)
         except ServerFailure:
-            if not self.reconnect():
+            if self.launch.settings.era == "stateless" or not self.reconnect():
                 raise
-        versions = result.get("supportedVersions") if isinstance(result, dict) else None
-        if isinstance(versions, list) and STATELESS_VERSION in versions:
-            self.greeting = shaped(result, Greeting, "server/discover")
-        else:
-            self.envelope = {}
-        return bool(self.envelope)
+        match response:
+            case {"result": {"supportedVersions": list(versions)} as result} if STATELESS_VERSION in versions:
+                self.greeting = shaped(result, Greeting, "server/discover")
+                return True
+        if self.launch.settings.era == "stateless" or _rules_out_a_handshake(response):
+            said = brief(response.get("error") or response["result"]) if response else "no answer"
+            raise ServerFailure(f"the server does not speak revision {STATELESS_VERSION}; server/discover got {said}")
+        self.envelope = {}
+        return False
 
 
 class StdioClient(Client):
@@ -169,7 +184,7 @@ class StdioClient(Client):
 
     def connect(self) -> None:
         child = self.launch.spawn(pipes=True)
-        self.connection = Pipes(child, Lines(), self.hear, self.answer, self.launch.timeouts.call)
+        self.connection = Pipes(child, Lines(), self.hear, self.answer_request, self.launch.timeouts.call)
         self.connection.listen()
 
     def reconnect(self) -> bool:
@@ -196,7 +211,21 @@ def _advance(watch: Watch, params: Message) -> None:
         watch.begun.set_result(None)
 
 
-def _result(method: str, response: Message) -> Message:
+def _rules_out_a_handshake(response: Message) -> bool:
+    """Only a stateless server knows these errors, and to fall back would hide what it said."""
+    match response.get("error"):
+        case {"code": code, "data": {"supported": list(versions)}} if code == UNSUPPORTED_VERSION:
+            return not any(version in HANDSHAKE_VERSIONS for version in versions)
+        case {"code": code}:
+            return code in (HEADER_MISMATCH, MISSING_CAPABILITY)
+    return False
+
+
+def result_of(method: str, response: Message) -> Message:
+    _refuse_error(method, response)
+    return shaped(response["result"], Message, method)
+
+
+def _refuse_error(method: str, response: Message) -> None:
     if fault := response.get("error"):
         raise ServerFailure(f"the server refused {method}: {brief(fault)}")
-    return shaped(response["result"], Message, method)

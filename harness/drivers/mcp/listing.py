@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from harness.calls.expectation import brief
 from harness.catalog import Action
-from harness.drivers.mcp.client import Client
+from harness.driver import Request
+from harness.drivers.mcp.client import Client, result_of
 from harness.drivers.mcp.shapes import shaped
 from harness.failures import ServerFailure
 from harness.transports.jsonrpc import METHOD_NOT_FOUND, Message
@@ -71,6 +71,12 @@ def actions(client: Client, with_tools: bool) -> Iterator[Action]:
         yield Action("prompt", prompt.name, True, _schema(prompt.arguments or []))
 
 
+def tool_of(request: Request) -> Tool | None:
+    """The tool that is called, if the catalog holds it as the server listed it."""
+    tool = request.action.detail if request.action else None
+    return tool if isinstance(tool, Tool) and tool.name == request.name else None
+
+
 def tools(client: Client) -> Iterator[Tool]:
     return _listed(client, "tools/list", "tools", Tool)
 
@@ -88,15 +94,15 @@ def _listed(client: Client, method: str, key: str, shape: type[T]) -> Iterator[T
     params: Message = {}
     cursors = set()
     for _ in range(MAX_PAGES):
-        response = client.connection.finish(client.begin_probe(method, params), client.launch.timeouts.call)
-        if error := response.get("error"):
-            # The capability `resources` stands for two lists, and a server may have only one.
-            if not params and error["code"] == METHOD_NOT_FOUND and method.startswith("resources/"):
-                return
-            raise ServerFailure(f"the server refused {method}: {brief(error)}")
-        cursor = shaped(response["result"], Page, method).next_cursor
-        yield from shaped(response["result"].get(key), list[shape], f"`{key}` of {method}")  # type: ignore[valid-type]
-        if not cursor:
+        response = client.request(method, params)
+        is_unknown = (response.get("error") or {}).get("code") == METHOD_NOT_FOUND
+        if is_unknown and not params and method.startswith("resources/"):
+            return  # the capability `resources` stands for two lists, and a server may have only one
+        page = result_of(method, response)
+        cursor = shaped(page, Page, method).next_cursor
+        yield from shaped(page.get(key), list[shape], f"`{key}` of {method}")  # type: ignore[valid-type]
+        # The stateless revision makes an empty text a cursor. Older servers end a list with one.
+        if cursor is None or not (cursor or client.envelope):
             return
         if cursor in cursors:
             raise ServerFailure(f"the pages of {method} never end: the cursor {cursor!r} came twice")

@@ -6,8 +6,9 @@ from typing import Any
 from harness.driver import Request
 from harness.drivers.mcp import McpDriver, listing
 from harness.drivers.mcp.client import Client
-from harness.drivers.mcp.http_headers import parameters
+from harness.drivers.mcp.http_headers import marking_fault, parameters
 from harness.drivers.mcp.streamable import Streamable
+from harness.failures import NotSent
 from harness.transports.http_client import HttpClient
 from harness.transports.jsonrpc import Headers, Pending
 from harness.transports.listening import ListeningDriver
@@ -23,7 +24,7 @@ class StreamableClient(Client):
     def connect(self) -> None:
         driver = self._driver
         path, timeout = driver.address.path or "/", self.launch.timeouts.call
-        self.connection = Streamable(driver.client, path, driver.child, self.hear, self.answer, timeout)
+        self.connection = Streamable(driver.client, path, driver.child, self.hear, self.answer_request, timeout)
 
     def reconnect(self) -> bool:
         self.connection.close()
@@ -61,11 +62,10 @@ class McpOverHttp(McpDriver, ListeningDriver):
     def headers_for(self, request: Request) -> Headers:
         if not self.mcp.envelope:
             return {}
-        tool = request.action.detail if request.action else None
-        is_listed = isinstance(tool, listing.Tool) and tool.name == request.name
-        return dict(
-            parameters(tool.input_schema if tool and is_listed else self._schemas.get(request.name), request.args)
-        )
+        schema = tool.input_schema if (tool := listing.tool_of(request)) else self._schemas.get(request.name)
+        if fault := marking_fault(schema):
+            raise NotSent(f"clients must refuse the tool {request.name} for its x-mcp-header: {fault}")
+        return dict(parameters(schema, request.args))
 
     @cached_property
     def _schemas(self) -> dict[str, Any]:

@@ -31,6 +31,13 @@ class Greeting(Struct, frozen=True, rename="camel"):
     def version(self) -> Any:
         return (self.server_info or (self.meta and self.meta.about) or About()).version
 
+    @property
+    def runs_tools_as_tasks(self) -> bool:
+        match self.capabilities:
+            case {"tasks": {"requests": {"tools": {"call": dict()}}}}:
+                return True
+        return False
+
 
 class Progress(Struct, frozen=True):
     progress: float

@@ -10,6 +10,7 @@ from typing import Any
 from urllib3 import HTTPResponse
 
 from collector.errors import UsageError
+from harness.drivers.mcp.client import HEADER_MISMATCH, UNSUPPORTED_VERSION
 from harness.drivers.mcp.events import Events
 from harness.drivers.mcp.http_headers import mirrored
 from harness.failures import NotSent, ServerFailure
@@ -30,7 +31,7 @@ _SESSION = "mcp-session-id"
 _STREAM = "text/event-stream"
 _POST = {"content-type": "application/json", "accept": f"application/json, {_STREAM}"}
 _MAX_OPEN_REQUESTS = 1024
-_HEADER_MISMATCH, _UNSUPPORTED_VERSION = -32020, -32022
+_TURNED_AWAY = (HEADER_MISMATCH, UNSUPPORTED_VERSION)
 
 
 class Streamable(Connection):
@@ -149,10 +150,7 @@ class Streamable(Connection):
         if answer.done():
             response = answer.result()
             is_for_nobody = response.get("id") not in pending.ids or response.get("id") is None
-            pending.reached = not is_for_nobody and response["error"]["code"] not in (
-                _HEADER_MISMATCH,
-                _UNSUPPORTED_VERSION,
-            )
+            pending.reached = not is_for_nobody and response["error"]["code"] not in _TURNED_AWAY
         else:
             moved = f"; set `url` to {where}" if (where := pending.headers.get("location")) else ""
             response, pending.reached = error(status, f"HTTP {status} {quoted(body)}{moved}"), False

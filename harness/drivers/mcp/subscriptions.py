@@ -9,8 +9,10 @@ from msgspec import Struct
 from harness.calls.expectation import brief
 from harness.driver import Reply, Request
 from harness.drivers.mcp.client import Client
+from harness.drivers.mcp.exchange import meta_of
 from harness.drivers.mcp.shapes import reply_to, shaped
 from harness.failures import ServerFailure
+from harness.reading.settings import Seconds
 from harness.transports.jsonrpc import Message, Pending, plain_reply
 
 SUBSCRIBE, UNSUBSCRIBE, LISTEN = "resources/subscribe", "resources/unsubscribe", "subscriptions/listen"
@@ -29,8 +31,7 @@ class Subscriptions:
         """By test and URI."""
 
     def send(self, request: Request, params: Message) -> Reply:
-        client, uri = self._client, str(params.get("uri"))
-        meta = {"traceparent": request.traceparent, **request.options.meta}
+        client, uri, meta = self._client, str(params.get("uri")), meta_of(request)
         if not client.envelope:
             pending = client.begin(request.name, params, meta, request.options.headers)
             if "result" in client.connection.finish(pending, request.timeout) and request.name == SUBSCRIBE:
@@ -58,7 +59,7 @@ class Subscriptions:
         acknowledgement = self._client.acknowledgement(stream.ids[0])
         either: list[Future[Any]] = [stream, acknowledgement]
         if not wait(either, timeout, FIRST_COMPLETED).done:
-            raise self._client.connection.fail(f"the server did not acknowledge {LISTEN} within {timeout:g} s")
+            raise self._client.connection.fail(f"the server did not acknowledge {LISTEN} within {Seconds(timeout)}")
         if not acknowledgement.done():
             if stream.result().get("error"):
                 return reply_to(LISTEN, stream)
