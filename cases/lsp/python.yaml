@@ -78,6 +78,17 @@ cases:
         contains: undefined name 'coffee'
         within: 3s
 
+  - name: a setting turns a linter off
+    server: pylsp
+    steps:
+      - call: workspace/didChangeConfiguration
+        args: {settings: {pylsp: {plugins: {pyflakes: {enabled: false}}}}}
+      - call: textDocument/didOpen
+        file: unchecked.py
+        text: "print(coffee)\n"
+      - await: textDocument/publishDiagnostics
+        params: {uri: "workspace:unchecked.py", diagnostics: []}
+
   - name: a rename reaches every use
     steps:
       - call: textDocument/rename
@@ -91,4 +102,4 @@ cases:
 
   - name: what is advertised works, and the rest is refused
     steps:
-      - capabilities: {file: shop.py, at: "total([tea])"}
+      - capabilities: {file: shop.py, at: "name)"}

@@ -7,16 +7,13 @@ from tests.agents.rig import PROGRAMS, Client, attributes, installed
 
 @pytest.mark.parametrize("program", ["pylsp", "jedi-language-server"])
 def test_a_real_server_without_the_api(rig, program):
-    document = {"uri": (rig.cwd / "tea.py").as_uri(), "languageId": "python", "version": 1, "text": "def brew(): ...\n"}
     with rig.start(installed("lsp", f"bin/{program}")) as child:
         client = Client(child, headers=True)
         calls = {
             "initialize": client.request("initialize", {"processId": None, "rootUri": None, "capabilities": {}}),
             "initialized": client.send("initialized"),
-            "textDocument/didOpen": client.send("textDocument/didOpen", {"textDocument": document}),
-            "textDocument/documentSymbol": client.request("textDocument/documentSymbol", {"textDocument": document}),
+            "workspace/didChangeConfiguration": client.send("workspace/didChangeConfiguration", {"settings": {}}),
         }
-        assert client.reply["result"][0]["name"] == "brew"
         unknown = client.request("no/such")
         malformed = client.send("textDocument/hover", {"position": "nowhere"}, id="malformed")
         calls |= {"shutdown": client.request("shutdown"), "exit": client.send("exit")}

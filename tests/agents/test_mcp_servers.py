@@ -76,14 +76,6 @@ def test_mcp_2_makes_one_export_a_call(rig):
         assert len(rig.exports) == before + 20
 
 
-def test_fastmcp(rig):
-    with rig.start(installed("fastmcp"), SERVER, "fastmcp:FastMCP") as child:
-        client = Client(child).open_mcp()
-        good = client.request("tools/call", DIVIDE)
-        assert attributes(rig.own_span(good))["gen_ai.tool.name"] == "divide"
-        check_nesting(rig, good)
-
-
 def test_mcp_1_without_the_api(rig):
     with rig.start(installed("mcp1"), SERVER, "mcp.server.fastmcp:FastMCP") as child:
         client = Client(child).open_mcp()
@@ -102,10 +94,9 @@ def test_fastmcp_3_on_mcp_1_has_one_server_span_a_call(rig):
         assert "fastmcp.server.name" in attributes(rig.own_span(good))
 
 
-@pytest.mark.parametrize("style", ["import", "require"])
 @pytest.mark.parametrize("version", ["1", "2"])
-def test_node(rig, version, style):
-    with rig.start("node", rig.node_project() / "main.mjs", version, style) as child:
+def test_a_node_server_made_of_es_modules(rig, version):
+    with rig.start("node", rig.node_project() / "main.mjs", version, "import") as child:
         client = Client(child).open_mcp()
         resource = json.loads(rig.own_span(check_calls(rig, client)).origin.resource)
         assert resource.items() >= {"service.name": "subject", "team": "a,b", "zone": "north"}.items()

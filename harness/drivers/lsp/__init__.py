@@ -54,9 +54,8 @@ class LspDriver(Driver):
         self.uris, self.documents, self._questions = Uris(launch.cwd), Documents(self), Questions(self)
         self.capabilities: Message = {}
         self.settings: Any = launch.fill(launch.settings.settings)
-        self._is_running = False
-        """Between the handshake and `shutdown`."""
-        self._is_spent = False
+        self._life_cycle: list[str] = []
+        """What has been sent of `initialized`, `shutdown` and `exit`."""
         self._test: Test | None = None
 
     def start(self) -> None:
@@ -66,16 +65,10 @@ class LspDriver(Driver):
         self.connection.listen()
         if not settings.initialize:
             return
-        response = self.ask("initialize", self._greeting(), self.launch.timeouts.start)
-        match response.get("result"):
-            case {"capabilities": dict(capabilities), **rest}:
-                self.capabilities = capabilities
-                self.version = about.get("version") if isinstance(about := rest.get("serverInfo"), dict) else None
-            case _:
-                raise ServerFailure(f"the server did not answer initialize with its capabilities: {brief(response)}")
+        self._learn(self.ask("initialize", self._greeting(), self.launch.timeouts.start))
         if (encoding := self.capabilities.get("positionEncoding") or "utf-16") != "utf-16":
             raise ServerFailure(f"the server counts positions in {encoding}, and the harness only in utf-16")
-        self._is_running = True
+        self._life_cycle.append("initialized")
         self.tell("initialized", {})
         if self.settings:
             self.tell(_CONFIGURED, {"settings": self.settings})
@@ -90,17 +83,18 @@ class LspDriver(Driver):
 
     def send(self, request: Request) -> Reply:
         self._test, answers = request.test, request.options.answers
-        self._is_spent |= request.name in _WITHOUT_PARAMS or not self.launch.settings.initialize
         with self._questions.script.playing(answers) if answers else nullcontext():
             return self._send(request)
 
     def is_usable(self) -> bool:
-        return super().is_usable() and not self._is_spent and not self.connection.broken.done()
+        is_spent = self.is_shut_down() or (self._test is not None and not self.launch.settings.initialize)
+        return super().is_usable() and not is_spent and not self.connection.broken.done()
 
     def stop(self) -> None:
-        if self._is_running and self.child:
-            with suppress(ServerFailure):  # it is stopped firmly next
+        with suppress(ServerFailure):  # it is stopped firmly next
+            if self._life_cycle == ["initialized"]:
                 self.connection.request("shutdown", None, self.launch.timeouts.stop)
+            if self._life_cycle and "exit" not in self._life_cycle:
                 self.connection.notify("exit", None)
         if self.child:
             self.connection.close()
@@ -112,14 +106,12 @@ class LspDriver(Driver):
 
     def tell(self, method: str, params: Message) -> None:
         """Send a notification that no test made, unless the server does not take it."""
-        if method not in METHODS or is_advertised(self.capabilities, method):
+        if not self.is_shut_down() and (method not in METHODS or is_advertised(self.capabilities, method)):
             self.connection.notify(method, self._probing(method, params))
 
-    def catch_up(self) -> None:
-        """Return once what the server wrote for earlier messages has been read. It must refuse a `$/` request."""
-        pending = self.connection.begin("$/catchUp", self._probing("$/catchUp", {}))
-        wait([pending], 1)
-        self.connection.forget(pending)
+    def is_shut_down(self) -> bool:
+        """From then on, a client may send nothing but `exit`."""
+        return any(ending in self._life_cycle for ending in _WITHOUT_PARAMS)
 
     def folders(self) -> list[Message]:
         return [{"uri": self.uris.root.as_uri(), "name": self.uris.root.name}]
@@ -143,6 +135,8 @@ class LspDriver(Driver):
             placed = {"textDocument": {"uri": uri}} | ({place: places[place]} if place in places else {})
         elif options.at is not None or options.after is not None:
             raise UsageError("`at` and `after` need a `file`")
+        elif method and method.place and not args:
+            raise UsageError(f"{name} needs a `file`")
         return _merged({**(method.defaults if method else {}), **placed}, args)  # type: ignore[no-any-return]
 
     def _send(self, request: Request) -> Reply:
@@ -154,7 +148,8 @@ class LspDriver(Driver):
             return self._synchronize(request, args or {})
         if options.text is not None or options.replace:
             raise UsageError(f"`text` and `replace` are for {OPEN} and {CHANGE}")
-        self._is_running &= name not in _WITHOUT_PARAMS
+        if name in _WITHOUT_PARAMS:
+            self._life_cycle.append(name)
         if request.target.traced:
             args = self._greeting() if name == "initialize" and args is None else args or {}
             args = self._carrying(self.params(name, args, options, request.test), request.traceparent)
@@ -173,6 +168,8 @@ class LspDriver(Driver):
         reply = plain_reply(self.uris.shortened(response))
         if request.action and reply.status == METHOD_NOT_FOUND:
             raise ServerFailure(f"{name} is advertised, but the server has no such method: {reply.text}")
+        if name == "initialize" and reply.outcome == "ok":
+            self._learn(response)
         if options.apply and reply.outcome == "ok":
             try:
                 self.documents.apply(response["result"], self._uri(options), request.test)
@@ -188,7 +185,7 @@ class LspDriver(Driver):
         if request.name != "exit":
             return Reply(outcome="ok")
         if not self.connection.child.wait(request.timeout):
-            raise self.connection.fail(f"the server was still running {request.timeout:g} s after exit")
+            raise self.connection.fail(f"the server was still running {Seconds(request.timeout)} after exit")
         status = self.connection.child.process.returncode
         return Reply(outcome="error" if status else "ok", exit=status, text=f"exit status {status}")
 
@@ -208,6 +205,10 @@ class LspDriver(Driver):
         def send(method: str, params: Message) -> None:
             self.connection.notify(method, self._carrying({**args, **params}, request.traceparent))
 
+        if request.name != OPEN:
+            documents.text(uri, test)
+        if request.name != SAVE:
+            documents.catch_up(uri)
         if request.name == OPEN:
             text = given.get("text") if options.text is None else options.text
             return Reply(outcome="ok", text=documents.open(uri, test, send, text, given.get("languageId")))
@@ -221,7 +222,7 @@ class LspDriver(Driver):
         return Reply(outcome="ok", text=documents.change(uri, test, send, changes))
 
     def _uri(self, options: LspOptions) -> str | None:
-        return None if options.file is None else (self.uris.root / options.file).as_uri()
+        return None if options.file is None else self.uris.of_file(options.file)
 
     def _greeting(self) -> Message:
         settings = self.launch.settings
@@ -233,6 +234,14 @@ class LspDriver(Driver):
             "workspaceFolders": self.folders(),
             "capabilities": _merged(CLIENT_CAPABILITIES, self.launch.fill(settings.capabilities)),
         } | ({} if options is None else {"initializationOptions": options})
+
+    def _learn(self, response: Message) -> None:
+        match response.get("result"):
+            case {"capabilities": dict(capabilities), **rest}:
+                self.capabilities = capabilities
+                self.version = about.get("version") if isinstance(about := rest.get("serverInfo"), dict) else None
+            case _:
+                raise ServerFailure(f"the server did not answer initialize with its capabilities: {brief(response)}")
 
     def _probing(self, method: str, params: Message) -> Message:
         return self._carrying(params, self.probe(method)) if self.launch.settings.traced else params

@@ -95,10 +95,17 @@ class Documents:
 
     def text(self, uri: str, test: Test) -> str:
         """The document is opened, if it is not yet."""
-        with self._lock:
-            if uri not in self._open:
-                self.open(uri, test, self._driver.tell)
-            return self._open[uri].text
+        if uri not in self._open:
+            self.catch_up(uri)
+        return self._text(uri, test)
+
+    def catch_up(self, uri: str) -> None:
+        """Read what the server has already written of a document, ahead of a change that makes that stale.
+
+        It takes no lock, since the server may first need the answer to a request that does.
+        """
+        if uri in self._ever_opened and not self._driver.is_shut_down():
+            self._driver.ask("harness/catchUp", {})  # not under `$/`, where some servers ignore requests too
 
     def is_current(self, uri: str, version: Any) -> bool:
         return version is None or (document := self._open.get(uri)) is None or document.version == version
@@ -118,7 +125,7 @@ class Documents:
     def change(self, uri: str, test: Test, send: Send, changes: list[Message]) -> str:
         """Each of LSP's `contentChanges` is of the text that the one before left."""
         with self._lock:
-            text = self.text(uri, test)
+            text = self._text(uri, test)
             try:
                 for change in msgspec.convert(changes, list[Change]):
                     text = edited(text, [Edit(change.range, change.text)]) if change.range else change.text
@@ -146,7 +153,7 @@ class Documents:
     def save(self, uri: str, test: Test, send: Send) -> str:
         """Write the file, and put it back when the test ends."""
         with self._lock:
-            text, path, uris = self.text(uri, test), self._driver.uris.path(uri), self._driver.uris
+            text, path, uris = self._text(uri, test), self._driver.uris.path(uri), self._driver.uris
             if not self._driver.launch.settings.workspace or not path or uris.root not in path.resolve().parents:
                 raise UsageError(f"{self._shown(uri)} is in no `workspace`, so saving it would change the original")
             if path.is_file():
@@ -161,7 +168,7 @@ class Documents:
 
     def close(self, uri: str, test: Test, send: Send) -> str:
         with self._lock:
-            text = self.text(uri, test)
+            text = self._text(uri, test)
             self._forget_diagnostics(uri)
             del self._open[uri]
             send(CLOSE, {"textDocument": {"uri": uri}})
@@ -169,23 +176,27 @@ class Documents:
 
     def apply(self, edit: Any, uri: str | None, test: Test) -> None:
         """Make a WorkspaceEdit, or a list of edits to `uri`, in the open documents. A wrong one is a ValueError."""
-        whole = msgspec.convert({"changes": {uri: edit}} if isinstance(edit, list) else edit, WorkspaceEdit)
+        whole = msgspec.convert({"changes": {uri: edit}} if isinstance(edit, list) else edit or {}, WorkspaceEdit)
+        if edit and whole == WorkspaceEdit():
+            raise ValueError("it has neither changes nor documentChanges")
         parts = whole.document_changes or [DocumentEdit(Versioned(u), e) for u, e in (whole.changes or {}).items()]
         with self._lock:
             texts: dict[str, str] = {}
             for part in parts:
                 target = self._driver.uris.canonical(part.document.uri)
-                if not self.is_current(target, part.document.version or None):
-                    raise ValueError(
-                        f"it is for version {part.document.version} of {self._shown(target)}, which is old"
-                    )
-                texts[target] = edited(texts[target] if target in texts else self.text(target, test), part.edits)
+                if not self.is_current(target, version := part.document.version or None):
+                    raise ValueError(f"it is for version {version} of {self._shown(target)}, which is old")
+                texts[target] = edited(texts[target] if target in texts else self._text(target, test), part.edits)
             for target, text in texts.items():
                 self.change(target, test, self._driver.tell, [{"text": text}])
 
+    def _text(self, uri: str, test: Test) -> str:
+        with self._lock:
+            if uri not in self._open:
+                self.open(uri, test, self._driver.tell)
+            return self._open[uri].text
+
     def _renew(self, uri: str, text: str) -> int:
-        if uri in self._ever_opened:
-            self._driver.catch_up()
         self._ever_opened.add(uri)
         document = self._open[uri] = Document(text, next(self._versions))
         self._forget_diagnostics(uri)
@@ -197,7 +208,7 @@ class Documents:
 
     def _close_quietly(self, uri: str) -> None:
         with self._lock, suppress(ServerFailure):  # the documents went with the server
-            if self._open.pop(uri, None) and self._driver.is_usable():
+            if self._open.pop(uri, None):
                 self._driver.tell(CLOSE, {"textDocument": {"uri": uri}})
 
     def _read(self, uri: str) -> str:

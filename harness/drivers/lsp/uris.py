@@ -1,5 +1,6 @@
 """`workspace:PATH`, by which tests name a file wherever the sandbox happens to be."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +27,10 @@ class Uris:
 
     def lengthened(self, value: Any) -> Any:
         return _rewritten(value, _SHORT_URI, lambda path: f"{self.root.as_uri()}/{quote(path)}".removesuffix("/"))
+
+    def of_file(self, file: str) -> str:
+        """The URI of a path that starts at the root, with or without the scheme."""
+        return Path(os.path.normpath(self.root / file.removeprefix(SCHEME))).as_uri()
 
     def path(self, uri: str) -> Path | None:
         return Path("/", unquote(uri.removeprefix("file:").lstrip("/"))) if uri.startswith("file:") else None

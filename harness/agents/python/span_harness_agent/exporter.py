@@ -16,7 +16,7 @@ from . import otlp
 from .connection import Connection
 from .hooks import warn
 
-_LINGER_SECONDS = 0.01  # How long a child waits to share its parent's export.
+_LINGER_SECONDS = 0.05  # How long a child waits to share its parent's export. A busy server wakes a thread this often.
 _RETRY_SECONDS = 0.05
 _PATIENCE_SECONDS = 10.0  # How long a flush bears with a receiver that takes nothing.
 _RETRYABLE = (429, 502, 503, 504)

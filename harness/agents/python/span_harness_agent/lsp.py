@@ -204,6 +204,8 @@ def _adapt_endpoint(serving: Serving, endpoint: type) -> None:
         served = _start(serving, message)
         if served is None:
             return original(self, message)
+        if isinstance(message.get("params"), dict):
+            message["params"].pop("_meta", None)  # Each param becomes a keyword, and some handlers take no others.
         return _dispatch(self, message, served, lambda: original(self, message))
 
 
