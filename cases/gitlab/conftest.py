@@ -17,9 +17,9 @@ def pytest_harness_setup(run):
     run.exports["rate_limit"] = 0  # none
 
 
-@pytest.fixture
-def backend(harness):
-    return harness.run.exports["backend"]
+@pytest.fixture(scope="session")
+def backend(shared_harness):
+    return shared_harness.run.exports["backend"]
 
 
 def pytest_harness_catalog(session):

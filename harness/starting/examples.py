@@ -13,7 +13,7 @@ from harness.catalog import Action
 from harness.drivers.lsp.methods import Method
 from harness.failures import Failure
 from harness.servers.session import Session
-from harness.sweeps.binding import Binder, Unbound, enumerated, property_schema
+from harness.sweeps.binding import NO_SCHEMA, Binder, Unbound, enumerated, property_schema, required_by
 
 _TEXTS = ("example", "1")
 """The second is for an id that travels as text."""
@@ -66,14 +66,14 @@ def examples(session: Session, action: Action, document: str | None = None) -> l
     except Unbound as why:
         return [Example(action.name, None, options, str(why))]
     except (AttributeError, TypeError, ValueError):
-        return [Example(action.name, None, options, "its schema is not JSON Schema")]
+        return [Example(action.name, None, options, NO_SCHEMA)]
     return [Example(action.name, args or None, options) for at, args in enumerate(each) if args not in each[:at]]
 
 
 def _arguments(action: Action, protocol: str) -> Iterator[Any]:
     schema = action.schema or {}
     template = action.name if action.kind in ("resource", "route") else ""  # braces mean nothing in other names
-    wanted = [list(schema.get("required", ()))]
+    wanted = [required_by(schema)]
     if protocol == "grpc":  # which requires no field, so that the plainest message shows nothing
         scalars = [name for name, own in schema.get("properties", {}).items() if own.get("type") in _SCALARS]
         wanted.insert(1 if action.read_only else 0, wanted[0] + scalars)

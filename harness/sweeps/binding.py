@@ -8,6 +8,8 @@ from harness.calls.expectation import brief
 from harness.catalog import Action
 from harness.transports.uri_templates import variables
 
+NO_SCHEMA = "its schema is not JSON Schema"
+
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 _NO_ONES_ID = 2**31 - 1
 """A made-up number names nothing, in case a preview turns out to be real."""
@@ -44,20 +46,26 @@ class Binder:
 
     def bind(self, action: Action, given: Mapping[str, Any]) -> Bound:
         """`given` are the action's own arguments, which are sent as they are, required or not."""
+        try:
+            return self._bind(action, given)
+        except (AttributeError, LookupError, TypeError):  # the schema is the server's, and may have any shape
+            raise Unbound(NO_SCHEMA) from None
+
+    def _bind(self, action: Action, given: Mapping[str, Any]) -> Bound:
         schema = action.schema or {}
         in_name = [name for name, is_needed in variables(action.name).items() if is_needed]
         known = {*self.values, *given}
         # Of the groups of parameters that would each do, take the one that lacks least.
-        groups = [choice.get("required", ()) for choice in _choices(schema)] or [()]
+        groups = [required_by(choice) for choice in _choices(schema)] or [[]]
         group = min(groups, key=lambda names: len(set(names) - known))
-        required = list(dict.fromkeys([*in_name, *schema.get("required", ()), *group]))
+        required = list(dict.fromkeys([*in_name, *required_by(schema), *group]))
         missing = [name for name in required if name not in known]
         if missing and self.made_up_text is None:
             causes = dict.fromkeys(f" ({self.lacking[name]})" for name in missing if name in self.lacking)
             raise Unbound(f"no value for {', '.join(sorted(missing))}{''.join(causes)}")
         args, made_up = dict(given), 0
         for name in (name for name in required if name not in given):
-            own = _resolved(schema.get("properties", {}).get(name), schema)
+            own = property_schema(schema, name) or {}
             try:
                 if name not in missing:
                     args[name] = _fitted(name, self.values[name], own)
@@ -87,7 +95,7 @@ class Binder:
             case "array":
                 return [inner(schema.get("items"))] * max(1, schema.get("minItems", 1))
             case "object":
-                return {name: inner(schema.get("properties", {}).get(name)) for name in schema.get("required", ())}
+                return {name: inner((schema.get("properties") or {}).get(name)) for name in required_by(schema)}
         text = str(self.made_up_text).ljust(schema.get("minLength", 0), "x")[: schema.get("maxLength")]
         return _FORMATS.get(schema.get("format", ""), text)
 
@@ -100,8 +108,13 @@ def enumerated(schema: Schema) -> list[Any]:
     return list(schema.get("enum") or ([value for values in each for value in values] if all(each) else ()))
 
 
+def required_by(schema: Schema) -> list[str]:
+    """Go writes an empty list, or an empty mapping, as null."""
+    return list(schema.get("required") or ())
+
+
 def property_schema(schema: Schema, name: str) -> Schema | None:
-    found = schema.get("properties", {}).get(name)
+    found = (schema.get("properties") or {}).get(name)
     return None if found is None else _resolved(found, schema)
 
 

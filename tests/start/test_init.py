@@ -1,4 +1,4 @@
-"""`harness init`, then `harness run` and `analysis coverage`, with no file edited by hand."""
+"""`harness init`, then `harness run` and `analysis check`, with no file edited by hand."""
 
 import json
 import shutil
@@ -12,7 +12,7 @@ from harness.reading.yaml_files import load_yaml
 from harness.starting.new_suite import guess_name, guess_protocol
 from harness.starting.subcommands import subcommands
 from harness.starting.yaml_text import dumped, literal, with_items
-from tests.project import ROOT, SCRIPTED, need
+from tests.project import ROOT, SCRIPTED, case, need
 
 AWKWARD = [sys.executable, "-S", str(ROOT / "tests/start/awkward.py")]
 ODD = ["${env.HOME}", "$${x}", "1e3", "no", "a: b # c", "two\nlines\x1b[2J", "<<"]
@@ -23,13 +23,14 @@ def states(project):
 
 
 def test_the_reference_server_gets_a_true_table(project):
+    quickly = {"call": "trigger-long-running-operation", "args": {"duration": 0.01}}  # its starter would take 10 s
+    project.write("cases/mine.yaml", {"cases": [case("mine", quickly)]})
     project.run("harness", "init", "--", need("node"), need("node/node_modules/.bin/mcp-server-everything"), status=0)
     project.run("harness", "run", "-q", status=0)
-    table = project.run("analysis", "coverage", status=0).stdout
     project.run("analysis", "check", status=0)
 
     found = states(project)
-    assert "21 of 26 asserted" in table
+    assert len(found) == 26
     assert {action for action, state in found.items() if state != "asserted"} == {
         *("gzip-file-as-resource", "simulate-research-query", "toggle-simulated-logging", "toggle-subscriber-updates"),
         "resource-prompt",  # it takes one of two words, and its schema does not say so

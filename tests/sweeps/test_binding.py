@@ -52,6 +52,16 @@ def test_a_preview_makes_up_a_value_in_place_of_one_that_does_not_fit():
     assert (bound.args, bound.made_up) == ({"x": False, "y": 3}, 1)
 
 
+def test_null_is_an_empty_list_of_parameters():
+    assert Binder({}, {}).bind(Action("tool", "t", schema={"properties": None, "required": None}), {}).args == {}
+
+
+@pytest.mark.parametrize("schema", [{"required": True}, {"required": ["a"], "properties": ["a"]}, {"anyOf": 1}])
+def test_a_schema_of_the_wrong_shape_is_unbound(schema):
+    with pytest.raises(Unbound, match="not JSON Schema"):
+        Binder({}, {}, "made").bind(Action("tool", "t", schema=schema), {})
+
+
 def test_a_schema_that_requires_itself_is_unbound():
     action = takes(a={"$ref": "#/$defs/a"})
     action.schema["$defs"] = {"a": {"type": "array", "items": {"$ref": "#/$defs/a"}}}

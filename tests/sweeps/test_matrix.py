@@ -85,9 +85,10 @@ def test_completions_and_prompts_count_and_a_resource_is_credited_to_its_most_sp
 
 
 def test_validate_holds_action_ids_to_the_recorded_catalog(matrix):
-    matrix.run("harness", "validate", status=0)
     matrix.write("typo.yaml", {"cases": [case("typo", {"call": "book.cuont"})]})
-    assert "book.count" in matrix.run("harness", "validate", status=2).output
+    said = matrix.run("harness", "validate", status=2).output
+    assert "book.count" in said
+    assert "cases.yaml" not in said
 
 
 def test_a_template_over_a_tool_that_lists_no_verbs_is_an_error_and_no_denominator(project):
