@@ -156,7 +156,10 @@ SELECT run_id, 'warning', min(location), format(
     server, count(*), arg_min(action, location)
 )
 FROM calls SEMI JOIN stored.actions USING (run_id, configuration, kind, action) ANTI JOIN stored.dispatches USING (run_id, call_id)
-WHERE role = 'test' AND observed AND outcome = 'ok' GROUP BY run_id, server;
+WHERE role = 'test' AND observed AND outcome = 'ok'
+    -- Dispatches are stored as a run ends, so one that was killed has none.
+    AND run_id IN (SELECT run_id FROM stored.runs WHERE end_ns IS NOT NULL)
+GROUP BY run_id, server;
 
 -- name: attributes
 -- A key which the suite declares never came, or an absence check rests on one that never did.

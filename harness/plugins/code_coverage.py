@@ -1,7 +1,9 @@
 """`--code-coverage`: statement coverage of the children."""
 
 import math
-from collections.abc import Generator
+import re
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from typing import Any
 
 import click
 import pytest
@@ -12,6 +14,7 @@ from collector.errors import EnvironmentFailure
 from harness.code_coverage import measurement
 from harness.run import Run
 from harness.runner.conclusion import RUN_FILE
+from harness.runner.execution import PLAN
 from harness.servers.launch import Launch
 
 
@@ -40,15 +43,33 @@ class _CodeCoverage:
         if not (path := session.config.stash.get(RUN_FILE, None)):
             return
         with RunFile(path) as file:
-            servers = file.view("code_coverage").records()
+            servers, files = file.view("code_coverage").records(), file.view("code_coverage_files").records()
         click.echo()
         if not servers:
             click.echo("no code coverage: no child that is measured was started")
             session.exitstatus = session.exitstatus or EnvironmentFailure.exit_status
         for row in (row for row in servers if row["statements"]):
-            percent = f"{math.floor(1000 * row['covered'] / row['statements']) / 10}%"
-            line = f"code coverage of {row['server']}: {percent}, {row['covered']} of {row['statements']} statements"
-            files, children = counted(row["data_files"], "data file"), counted(row["children"], "child", "children")
-            line += f", from {files} for {children}"
-            doubt = f"; {row['without_data']} left none, so this is a lower bound" if row["without_data"] else ""
-            click.echo(printable(line + doubt))
+            click.echo(printable(_figure(row)))
+            sources = session.config.stash[PLAN].suite.servers[row["server"]].code_coverage
+            measured = [each["file"] for each in files if each["server"] == row["server"]]
+            for source in _left_out(sources if isinstance(sources, list) else [], measured):
+                click.echo(printable(f"  that leaves out {source}, of which no file was measured"))
+
+
+def _figure(row: Mapping[str, Any]) -> str:
+    percent = f"{math.floor(1000 * row['covered'] / row['statements']) / 10}%"
+    files, children = counted(row["data_files"], "data file"), counted(row["children"], "child", "children")
+    doubt = f"; {row['without_data']} left none, so this is a lower bound" if row["without_data"] else ""
+    return (
+        f"code coverage of {row['server']}: {percent}, {row['covered']} of {row['statements']} statements,"
+        f" from {files} for {children}{doubt}"
+    )
+
+
+def _left_out(sources: Iterable[str], files: Iterable[str]) -> Iterator[str]:
+    """Each language spells a package in its own way, but the last word of its name is in the path of its files."""
+    words = {word for file in files for word in re.split(r"[/.]", file)}
+    for source in sources:
+        last = re.split(r"[/.]", source.rstrip("/."))[-1]
+        if last and last not in words and "${" not in source:
+            yield source

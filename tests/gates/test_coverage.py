@@ -5,6 +5,7 @@ import io
 import re
 from xml.etree import ElementTree
 
+import duckdb
 import pytest
 
 from tests.collector.otlp import span
@@ -122,6 +123,13 @@ def test_a_partial_run_meets_no_floor_and_no_baseline(three, project, option, re
     assert found(project, "baseline", "--baseline", path) == ["a run that is not complete cannot be held to a baseline"]
     assert "is unchanged" in analysis(project, "coverage", "--baseline", path, "--update-baseline", status=1).stderr
     assert path.read_text() == '{"local": {}}'
+
+
+def test_a_killed_run_is_not_blamed_for_the_dispatches_that_it_never_stored(three, project):
+    with duckdb.connect(project.write("killed.duckdb", (three.folder / ".harness/latest.duckdb").read_bytes())) as run:
+        unnamed = "FROM findings WHERE gate = 'dispatches'"
+        assert run.execute(f"DELETE FROM stored.dispatches; {unnamed}").fetchall()
+        assert not run.execute(f"UPDATE stored.runs SET end_ns = NULL; {unnamed}").fetchall()
 
 
 def test_a_run_of_declared_skips_alone_does_not_pass(three, project):

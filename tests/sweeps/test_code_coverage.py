@@ -1,6 +1,7 @@
 """`harness run --code-coverage`, on Python, Go and Node children."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -37,7 +38,7 @@ def python(new_project):
     project.write("app/main.py", PROGRAM)
     project.write("app/unused.py", "print('never')\n")
     servers = {
-        "whole": command(sys.executable, "main.py", workspace="app", code_coverage=["app"]),
+        "whole": command(sys.executable, "main.py", workspace="app", code_coverage=["./app/", "lbi"]),
         "killed": command(sys.executable, "app/main.py"),
         "bare": shelf(),
         "left_out": shelf(code_coverage=False),
@@ -67,6 +68,10 @@ def test_python_children_are_merged_under_the_names_of_their_sources(python):
     assert files == [(str(python.folder / "app/main.py"), 5, 8), (str(python.folder / "app/unused.py"), 0, 1)]
     assert "code coverage of whole: 55.5%, 5 of 9 statements, from 2 data files for 2 children\n" in python.output
     assert list(python.folder.glob(".harness/code-coverage/*/whole/.coverage"))
+
+
+def test_a_source_that_the_figure_leaves_out_is_named(python):
+    assert re.findall(r"that leaves out (.*),", python.output) == ["lbi"]
 
 
 def test_a_child_that_left_no_data_is_counted(python):
