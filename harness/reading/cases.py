@@ -11,7 +11,7 @@ from collector.errors import UsageError, nearest
 from harness.api import Harness
 from harness.plan import Plan
 from harness.reading.configuration import Configuration, surfaces
-from harness.reading.known_issue import KnownIssue
+from harness.reading.known_issue import KnownIssue, is_reason
 from harness.reading.needs import Needs
 from harness.reading.suite import PLACEHOLDERS
 from harness.reading.yaml_files import Location, Node, load_yaml
@@ -19,7 +19,6 @@ from harness.step import Reading, Scene, Step, read_step, read_steps, run_steps
 from harness.steps.setup import SetupStep
 
 _LOOKS_LIKE_CASES = re.compile(rb"^(\xef\xbb\xbf|\xff\xfe)?(cases|server) *:", re.MULTILINE)
-_NO_REASON = ("", "true", "false", "yes", "no")
 
 
 class CaseFile(Struct, frozen=True):
@@ -48,9 +47,9 @@ class CaseSettings(Struct, frozen=True):
     tags: list[str] = []
 
     def __post_init__(self) -> None:
-        if self.skip is not None and self.skip.strip().lower() in _NO_REASON:
+        if self.skip is not None and not is_reason(self.skip):
             raise ValueError("skip takes the reason")
-        if any(reason.strip().lower() in _NO_REASON for reason in self.quirks.values()):
+        if not all(map(is_reason, self.quirks.values())):
             raise ValueError("except takes each server with the reason that the case fails there")
         if not self.steps:
             raise ValueError("a case needs at least one step")

@@ -6,13 +6,18 @@ from msgspec import Struct
 from harness.failures import Failure
 
 
+def is_reason(text: str) -> bool:
+    """Whether a key that takes a reason was given one, and was not mistaken for a switch."""
+    return text.strip().lower() not in ("", "true", "false", "yes", "no")
+
+
 class KnownIssue(Struct, frozen=True):
     reason: str
     fails_with: str | None = None
     """A part of today's failure. Any other failure is a new one."""
 
     def __post_init__(self) -> None:
-        if self.reason.strip().lower() in ("", "true", "false", "yes", "no"):
+        if not is_reason(self.reason):
             raise ValueError("known_issue takes the reason")
 
     def explains(self, error: BaseException) -> bool:
