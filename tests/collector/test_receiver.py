@@ -164,6 +164,7 @@ def test_grpc_refusals_are_recorded(collector):
 
 def test_closing_reads_what_a_sender_left_behind(collector):
     with socket.create_connection(("127.0.0.1", collector.endpoint.port)) as sender:
+        sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # what its own kernel holds back is never sent
         for number in range(1, 5):
             sender.sendall(request(protobuf(span(number)))[: None if number < 4 else -1])
     assert collector.sql(COUNT) == [(3,)]
