@@ -1,20 +1,15 @@
 """The cost of a call through the MCP and LSP drivers, beside a bare client of each protocol.
 
 A bare client calls the same traced program as the harness does, but waits for no span and checks nothing.
-`main` starts a run, in which each function here that is named for a transport is a test.
 """
 
 import http.client
 import itertools
 import json
-import sys
-import tempfile
-from pathlib import Path
 
-from tests.benchmarks.drivers_web import measure
-from tests.benchmarks.timing import command_seconds, report
+from tests.benchmarks.one_call import measure, run_each
+from tests.project import ROOT
 
-ROOT = Path(__file__).parents[2]
 EVERYTHING = str(ROOT / ".programs/node/node_modules/.bin/mcp-server-everything")
 SERVERS = {
     "stdio": {"protocol": "mcp", "command": ["node", EVERYTHING, "stdio"]},
@@ -102,15 +97,5 @@ def over_lsp(harness):
     )
 
 
-def main():
-    imports = ", ".join(f"over_{name} as test_{name}" for name in SERVERS)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "harness.yaml").write_text(json.dumps({"servers": SERVERS}))
-        Path(folder, "test_costs.py").write_text(f"from tests.benchmarks.drivers_jsonrpc import {imports}\n")
-        command_seconds([Path(sys.executable).parent / "harness", "run", "-q"], folder, {"PYTHONPATH": str(ROOT)})
-        for line in Path(folder, "figures.jsonl").read_text().splitlines():
-            report(*json.loads(line))
-
-
 if __name__ == "__main__":
-    main()
+    run_each(__spec__.name, SERVERS)
