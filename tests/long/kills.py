@@ -120,7 +120,9 @@ def main(rounds=25, seed=0):
         trial = Trial(Project(Path(folder)), seed)
         for number in range(rounds):
             trial.kill_serve(sealing=number % 2)
-            trial.kill_run(trial.random.uniform(0.3, 1))
+            for _ in range(10):  # a run may end before its kill
+                if trial.outcomes["harness run killed"] == number:
+                    trial.kill_run(trial.random.uniform(0.3, 1))
     for name, count in trial.outcomes.items():
         print(f"{count:>10,}  {name}")
     print("nothing acknowledged was lost, and no earlier file changed")
