@@ -40,15 +40,10 @@ class Stock(services.StockServicer):
         return messages.Total(units=self.items.pop(self.Get(key, context).sku).on_hand)
 
 
-def make_server():
+if __name__ == "__main__":
     server = grpc.server(ThreadPoolExecutor(8))
     services.add_StockServicer_to_server(Stock(), server)
     reflection.enable_server_reflection(["stock.v1.Stock", reflection.SERVICE_NAME], server)
-    return server
-
-
-if __name__ == "__main__":
-    server = make_server()
     server.add_insecure_port(f"127.0.0.1:{sys.argv[1]}")
     server.start()
     server.wait_for_termination()

@@ -4,6 +4,7 @@ import re
 import time
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -11,30 +12,35 @@ from typing import Annotated, Any
 
 import grpc
 import msgspec
-from google.protobuf import json_format
 from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import DecodeError
-from google.protobuf.message_factory import GetMessageClass
 from msgspec import Meta, Struct
 
 from analysis.judging.dispatch import Outcome
 from collector.errors import UsageError, nearest
 from harness.catalog import Action, Catalog
 from harness.driver import Reply, Request, Target
+from harness.drivers.grpc.messages import decoded, encoded, json_form
 from harness.drivers.grpc.reflection import Metadata, Methods, described, reflected
 from harness.drivers.grpc.schemas import schema_of
 from harness.failures import NotSent, ServerFailure
 from harness.reading.placeholders import fill_text
 from harness.reading.settings import Seconds
+from harness.transports.http_client import MAX_BODY_BYTES
 from harness.transports.listening import ListeningDriver
 from harness.transports.listening_settings import ListeningServer
 
 _REFUSALS = ("UNAUTHENTICATED", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED")
+_NO_CONNECTION = "failed to connect to all addresses"
+_BROKEN = ("Stream removed", "Socket closed", "recvmsg:", "sendmsg:", "Received http2 header")
+"""How the library's own statuses begin. It gives no other sign that one did not come from the server."""
 _CHANNEL_OPTIONS = (
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
     ("grpc.use_local_subchannel_pool", 1),
-    ("grpc.max_receive_message_length", 256 << 20),
+    ("grpc.max_receive_message_length", MAX_BODY_BYTES),
+    # By default, a status whose message is over 8 KiB is at random turned into RESOURCE_EXHAUSTED.
+    ("grpc.max_metadata_size", 8 << 20),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 100),
 )
@@ -61,6 +67,15 @@ class Streaming(Struct, frozen=True):
 
     client: bool
     server: bool
+
+
+class Ending(Struct, frozen=True):
+    """What came of a call."""
+
+    messages: list[bytes]
+    status: str
+    details: str
+    metadata: Metadata
 
 
 class GrpcDriver(ListeningDriver):
@@ -104,7 +119,13 @@ class GrpcDriver(ListeningDriver):
     def stop(self) -> None:
         if "_channel" in vars(self):
             self._channel.close()
+            self._threads.shutdown(wait=False)
         super().stop()
+
+    @cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        """For all use of the channel. Ctrl-C inside gRPC can leave its lock held, and then it never closes."""
+        return ThreadPoolExecutor(1024, "grpc")
 
     @cached_property
     def _channel(self) -> grpc.Channel:
@@ -120,7 +141,9 @@ class GrpcDriver(ListeningDriver):
     def _methods(self) -> Methods:
         launch = self.launch
         if not launch.settings.descriptors:
-            return reflected(self._channel, lambda name: self._metadata({}, self.probe(name)), launch.timeouts.call)
+            return self._threads.submit(
+                reflected, self._channel, lambda name: self._metadata({}, self.probe(name)), launch.timeouts.call
+            ).result()
         path = Path(launch.values["suite"], fill_text(launch.settings.descriptors, launch.values))
         try:
             return described(path.read_bytes())
@@ -159,37 +182,44 @@ class GrpcDriver(ListeningDriver):
         if options.take and not method.server_streaming:
             raise UsageError(f"{name} gives one message, so `take` does not apply")
         if method.client_streaming:
-            request: Any = iter([_message(method, item) for item in (args if isinstance(args, list) else [args])])
+            request: Any = iter([encoded(method, item) for item in (args if isinstance(args, list) else [args])])
         else:
-            request = _message(method, args)
-        shape = "_".join("stream" if each else "unary" for each in (method.client_streaming, method.server_streaming))
-        stub = getattr(self._channel, shape)(f"/{name}", None, GetMessageClass(method.output_type).FromString)
+            request = encoded(method, args)
+        # On the wire one reply is a stream of one, and only as a stream can a second or a missing one be seen.
+        stub = getattr(self._channel, "stream_stream" if method.client_streaming else "unary_stream")(f"/{name}")
         metadata, began = self._metadata(options.headers, traceparent), time.monotonic()
-        messages: list[Any] = []
-        try:
-            if method.server_streaming:
-                call = stub(request, timeout, metadata)
-                messages.extend(islice(call, options.take))
-                if len(messages) == options.take:
-                    call.cancel()
-            else:
-                message, call = stub.with_call(request, timeout, metadata)
-                messages.append(message)
-        except grpc.RpcError as error:
-            self._refuse_silence(name, error, timeout, time.monotonic() - began)
-            return _reply(method, messages, error, error.code().name, error.details() or "")
-        return _reply(method, messages, call, "OK")
+        ending = self._threads.submit(lambda: _read(stub(request, timeout, metadata), options.take)).result()
+        self._refuse_our_own(name, ending, timeout, time.monotonic() - began)
+        return _reply(method, ending)
 
-    def _refuse_silence(self, name: str, error: Any, timeout: float, took: float) -> None:
-        """These statuses may come from our own end of the channel, and no test may expect that."""
-        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED and took >= timeout * 0.95:
+    def _refuse_our_own(self, name: str, ending: Ending, timeout: float, took: float) -> None:
+        """Our own end of the channel makes statuses too, and no test may expect one of those."""
+        if ending.status == "DEADLINE_EXCEEDED" and took >= timeout * 0.95:
             raise ServerFailure(f"no whole reply to {name} within {Seconds(timeout)}{self.account()}")
-        if error.code() != grpc.StatusCode.UNAVAILABLE:
-            return
-        # A dying process drops the call a moment before it stops listening.
-        if (self.child and self.child.wait(0.2)) or self.address.refusal(1):
-            failure = NotSent if "failed to connect" in (error.details() or "") else ServerFailure
-            raise failure(f"no reply to {name}: {error.details()}{self.account()}")
+        problem = f"no whole reply to {name}: {ending.details}"
+        # With another port, the server is passing on what it was told of one that it calls.
+        if ending.details.startswith(_NO_CONNECTION) and f":{self.address.port}:" in ending.details:
+            raise NotSent(problem + self.account())
+        if ending.details.startswith(_BROKEN) or (ending.status == "UNAVAILABLE" and self._has_gone()):
+            raise ServerFailure(problem + self.account())
+
+    def _has_gone(self) -> bool:
+        """A dying process drops the call a moment before it stops listening."""
+        return bool((self.child and self.child.wait(0.2)) or self.address.refusal(1))
+
+
+def _read(call: Any, take: int | None) -> Ending:
+    messages, size, status, details = [], 0, "OK", ""
+    try:
+        for message in islice(call, take):
+            messages.append(message)
+            if (size := size + len(message)) > MAX_BODY_BYTES:
+                raise ServerFailure(f"the reply is over {MAX_BODY_BYTES >> 20} MiB; `take` cuts a stream short")
+    except grpc.RpcError as error:
+        status, details = error.code().name, error.details() or ""
+    finally:
+        call.cancel()
+    return Ending(messages, status, details, (*(call.initial_metadata() or ()), *(call.trailing_metadata() or ())))
 
 
 def _action(name: str, method: Any) -> Action:
@@ -198,38 +228,19 @@ def _action(name: str, method: Any) -> Action:
     return Action("method", name, read_only, schema_of(method.input_type), detail=streaming)
 
 
-def _message(method: Any, args: Any) -> bytes:
-    message, pool = GetMessageClass(method.input_type)(), method.containing_service.file.pool
-    try:
-        if args is not None:
-            json_format.ParseDict(args, message, descriptor_pool=pool)
-    except (json_format.ParseError, TypeError, AttributeError) as error:
-        raise UsageError(f"the args are not a {method.input_type.full_name}: {error}") from None
-    return bytes(message.SerializePartialToString())
-
-
-def _reply(method: Any, messages: list[Any], call: Any, status: str, details: str = "") -> Reply:
-    pool = method.containing_service.file.pool
-    try:
-        results = [
-            json_format.MessageToDict(
-                each, always_print_fields_with_no_presence=True, preserving_proto_field_name=True, descriptor_pool=pool
-            )
-            for each in messages
-        ]
-    except (json_format.Error, TypeError, ValueError) as error:
-        raise ServerFailure(f"the reply of {method.name} has no JSON form: {error}") from None
+def _reply(method: Any, ending: Ending) -> Reply:
+    messages, status = [decoded(method, data) for data in ending.messages], ending.status
+    if status == "OK" and not method.server_streaming and len(messages) != 1:
+        raise ServerFailure(f"{method.name} gives one message, but the server sent {len(messages)}")
+    results = [json_form(method, message) for message in messages]
     result = results if method.server_streaming else next(iter(results), None)
-    pairs = (*(call.initial_metadata() or ()), *(call.trailing_metadata() or ()))
+    headers: dict[str, str] = {}
+    for name, value in ending.metadata:
+        text = value if isinstance(value, str) else b64encode(value).decode()
+        headers[name] = f"{headers[name]}, {text}" if name in headers else text
     outcome: Outcome = "ok" if status == "OK" else "refused" if status in _REFUSALS else "error"
-    return Reply(
-        outcome=outcome,
-        result=result,
-        text=msgspec.json.encode(result).decode() if status == "OK" else f"{status}: {details}",
-        status=status,
-        headers={name: value if isinstance(value, str) else b64encode(value).decode() for name, value in pairs},
-        raw=messages,
-    )
+    text = msgspec.json.encode(result).decode() if status == "OK" else f"{status}: {ending.details}"
+    return Reply(outcome=outcome, result=result, text=text, status=status, headers=headers, raw=messages)
 
 
 DRIVER = GrpcDriver

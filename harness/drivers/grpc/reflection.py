@@ -51,9 +51,14 @@ def _read(ask: Callable[[str, Iterable[str]], list[Any]]) -> Methods:
     listed = [
         service.name for answer in ask("list_services", [""]) for service in answer.list_services_response.service
     ]
-    services = [name for name in listed if not name.startswith("grpc.reflection.")]
+    listed = [name for name in listed if not name.startswith("grpc.reflection.")]
+    answers, asked = ask("file_containing_symbol", listed), set[str]()
+    # An error is an answer, not a status. A server may list one of gRPC's own services and have no file for it.
+    unknown = [name for name, answer in zip(listed, answers, strict=False) if answer.HasField("error_response")]
+    if its_own := [name for name in unknown if not name.startswith("grpc.")]:
+        raise ServerFailure(f"reflection lists {', '.join(its_own)}, and has no file for that; give `descriptors`")
+    services = [name for name in listed if name not in unknown]
     files: dict[str, FileDescriptorProto] = {}
-    answers, asked = ask("file_containing_symbol", services), set[str]()
     while True:
         for answer in answers:
             sent = map(FileDescriptorProto.FromString, answer.file_descriptor_response.file_descriptor_proto)
@@ -80,4 +85,4 @@ def _methods(files: dict[str, FileDescriptorProto], services: Iterable[str]) -> 
             add(name)
         return {f"{name}/{m.name}": m for name in services for m in pool.FindServiceByName(name).methods}
     except (KeyError, TypeError) as error:
-        raise ServerFailure(f"its descriptors are incomplete: {error}") from None
+        raise ServerFailure(f"its descriptors are incomplete: {error}; `protoc` needs --include_imports") from None
