@@ -1,12 +1,14 @@
 """An HTTP client that sends exactly what it is asked to: no proxy, no retry, no redirect and no cookie."""
 
+import math
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from http.client import HTTPException
+from http.client import HTTPException, HTTPResponse
+from typing import Any
 
 import urllib3
 from msgspec import Struct
@@ -30,6 +32,24 @@ class Response(Struct, frozen=True):
     body: bytes
 
 
+class _FinalResponse(HTTPResponse):
+    """The stdlib passes over 100 Continue, but would take 102 Processing or 103 Early Hints for the reply."""
+
+    def __init__(self, sock: socket.socket, *args: Any, **keys: Any) -> None:
+        super().__init__(sock, *args, **keys)
+        self._deadline = time.monotonic() + (sock.gettimeout() or math.inf)
+
+    def begin(self) -> None:
+        super().begin()
+        while 101 < self.status < 200:
+            if time.monotonic() > self._deadline:
+                raise TimeoutError
+            self.headers = None  # type: ignore[assignment]
+            super().begin()
+        # After a crash in a handler, uvicorn for one hangs up unannounced, at times under the next request.
+        self.will_close |= self.status >= 500
+
+
 class HttpClient:
     """For one host, from any number of threads. It raises `NotSent` or `ServerFailure`, ending with `account()`."""
 
@@ -44,6 +64,8 @@ class HttpClient:
         self._thread = thread = threading.local()
 
         class Connection(self._pool.ConnectionCls):  # type: ignore[name-defined,misc]
+            response_class = _FinalResponse
+
             def getresponse(self) -> object:
                 thread.on_sent(self.sock)
                 return super().getresponse()

@@ -110,9 +110,9 @@ class HttpDriver(ListeningDriver):
 
     def send(self, request: Request) -> Reply:
         action = request.action
-        places = getattr(action and action.detail, "places", {})
+        parameters = getattr(action and action.detail, "parameters", {})
         is_route = action is not None and action.name == request.name
-        sent = prepare(request.name, request.args, request.options, places, is_route)
+        sent = prepare(request.name, request.args, request.options, parameters, is_route)
         headers = sent.headers | {"traceparent": request.traceparent}
         path = self._entrance_prefix + sent.path
         return _reply(self._entrance.fetch(sent.method, path, sent.body, headers, timeout=request.timeout))

@@ -1,7 +1,7 @@
 """The actions of an OpenAPI 3 or Swagger 2 document."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -11,16 +11,39 @@ from harness.catalog import Action
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
 _METHODS = (*SAFE_METHODS, "POST", "PUT", "PATCH", "DELETE")
-_FORM = "application/x-www-form-urlencoded"
+FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+_IGNORED_HEADERS = ("accept", "content-type", "authorization")
+"""OpenAPI has other ways to state these. A value made up for one would replace the identity's."""
+_SEPARATORS = {
+    "simple": ",",
+    "form": ",",
+    "spaceDelimited": " ",
+    "pipeDelimited": "|",
+    "csv": ",",
+    "ssv": " ",
+    "tsv": "\t",
+    "pipes": "|",
+}
 
 Json = dict[str, Any]
+
+
+class Parameter(Struct, frozen=True):
+    """Where one of a route's `args` goes, and how a list or a mapping is spelt there."""
+
+    place: str
+    """path, query, header, cookie, form (a field of one), or for the whole body json, fields or body."""
+    separator: str | None = None
+    """What joins the items. With none, each item has a key of its own."""
+    style: str = ""
+    media_type: str | None = None
+    """That of the whole value, where it is not spelt by a style."""
 
 
 class Operation(Struct, frozen=True):
     """The `detail` of a route."""
 
-    places: dict[str, str]
-    """Where each of its `args` goes: path, query, header, cookie, form (a field of one), or json, fields or body."""
+    parameters: dict[str, Parameter]
     spellings: tuple[str, ...] = ()
     """Its route with and without the document's base path, since a span may give either."""
 
@@ -38,43 +61,63 @@ def actions_of(document: Any, prefix: str) -> Iterator[Action]:
 
 
 def _actions_at(document: Json, path: str, item: Json, prefix: str) -> Iterator[Action]:
-    for key, operation in item.items():
-        if (method := key.upper()) not in _METHODS:
-            continue
+    operations = {key.upper(): operation for key, operation in item.items() if key.upper() in _METHODS}
+    for method, operation in (operations | item.get("additionalOperations", {})).items():
         whole = _base_path(document, item, operation) + path
         route = whole.removeprefix(prefix) if whole.startswith(f"{prefix}/") else whole
         listed = (_resolved(document, p) for p in (*item.get("parameters", ()), *operation.get("parameters", ())))
-        parameters = list({(p["name"], p["in"]): p for p in listed}.values())
-        arguments = {argument[0]: argument[1:] for argument in _arguments(document, parameters, operation)}
+        arguments = {name: rest for name, *rest in _arguments(document, listed, operation)}
+        described = {
+            name: (its_schema, required)
+            for name, (parameter, its_schema, required) in arguments.items()
+            if parameter.place != "header" or name.lower() not in _IGNORED_HEADERS
+        }
         schema: Json = {
             "type": "object",
-            "properties": {name: its_schema for name, (_, its_schema, _) in arguments.items()},
-            "required": [name for name, (_, _, required) in arguments.items() if required],
+            "properties": {name: its_schema for name, (its_schema, _) in described.items()},
+            "required": [name for name, (_, required) in described.items() if required],
             # So that each `$ref` resolves as it did in the document.
             **{key: document[key] for key in ("components", "definitions") if key in document},
         }
-        places = {name: place for name, (place, _, _) in arguments.items()}
-        detail = Operation(places, (path, whole))
+        detail = Operation({name: parameter for name, (parameter, _, _) in arguments.items()}, (path, whole))
         yield Action("route", f"{method} {route}", method in SAFE_METHODS, schema, detail=detail)
 
 
-def _arguments(document: Json, parameters: list[Json], operation: Json) -> Iterator[tuple[str, str, Any, Any]]:
-    """The name, place and schema of each, and whether it is required. The request's body is called `body`."""
-    for parameter in parameters:
-        place = {"body": "json", "formData": "form"}.get(parameter["in"]) or parameter["in"]
-        inline = {key: value for key, value in parameter.items() if key not in ("name", "in", "required")}
-        name = "body" if place == "json" else parameter["name"]
-        yield name, place, parameter.get("schema", inline), parameter.get("required") or place == "path"
+def _arguments(document: Json, parameters: Iterable[Json], operation: Json) -> Iterator[tuple[Any, ...]]:
+    """The name, `Parameter` and schema of each, and whether it is required. The request's body is called `body`."""
+    for each in parameters:
+        place = {"body": "json", "formData": "form", "querystring": "query"}.get(each["in"]) or each["in"]
+        name, required = "body" if place == "json" else each["name"], each.get("required") or place == "path"
+        if content := each.get("content"):
+            media, schema = _preferred(content)
+            yield name, Parameter(place, media_type=None if media == FORM else media), schema, required
+        else:
+            inline = {key: value for key, value in each.items() if key not in ("name", "in", "required")}
+            parameter = Parameter(place, _separator(document, each, place), each.get("style", ""))
+            yield name, parameter, each.get("schema", inline), required
     body = _resolved(document, operation.get("requestBody") or {})
     if content := body.get("content"):
-        media = next((media for media in content if "json" in media), next(iter(content)))
-        place = "json" if "json" in media else "fields" if media == _FORM else "body"
-        yield "body", place, (content[media] or {}).get("schema", {}), body.get("required")
+        media, schema = _preferred(content)
+        place = "json" if "json" in media else "fields" if media in (FORM, MULTIPART) else "body"
+        yield "body", Parameter(place, media_type=None if "*" in media else media), schema, body.get("required")
+
+
+def _preferred(content: Json) -> tuple[str, Any]:
+    """A media type, JSON if there is a choice, and its schema."""
+    media = next((media for media in content if "json" in media), next(iter(content)))
+    return media, (content[media] or {}).get("schema", {})
+
+
+def _separator(document: Json, parameter: Json, place: str) -> str | None:
+    if "swagger" in document:
+        return None if place == "json" else _SEPARATORS.get(parameter.get("collectionFormat", "csv"))
+    style = parameter.get("style", "simple" if place in ("path", "header") else "form")
+    return None if style != "simple" and parameter.get("explode", style == "form") else _SEPARATORS.get(style)
 
 
 def _base_path(document: Json, item: Json, operation: Json) -> str:
     server = (operation.get("servers") or item.get("servers") or document.get("servers") or [{}])[0]
-    url = re.sub(r"\{(\w+)\}", lambda found: str(server["variables"][found[1]]["default"]), server.get("url", ""))
+    url = re.sub(r"\{([^{}]+)\}", lambda found: str(server["variables"][found[1]]["default"]), server.get("url", ""))
     path = str(document.get("basePath") or urlsplit(url).path).strip("./")
     return f"/{path}" if path else ""
 

@@ -11,11 +11,13 @@ from msgspec import UNSET, Struct
 from urllib3 import encode_multipart_formdata
 
 from collector.errors import UsageError
+from harness.drivers.http.openapi import FORM, MULTIPART, Parameter
 from harness.drivers.http.routes import template
 from harness.reading.placeholders import as_text
 
 _REQUEST_LINE = re.compile(r"([A-Za-z][\w-]*) +(/.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\{(\+?)([^{}]+)\}")
+_BODIES = ("json", "fields", "body")
 
 
 class Upload(Struct, frozen=True):
@@ -47,25 +49,29 @@ def request_line(name: str) -> tuple[str, str]:
     return found[1].upper(), found[2]
 
 
-def prepare(name: str, args: Any, options: HttpOptions, places: Mapping[str, str], is_route: bool) -> Prepared:
-    """`args` fill the variables of a route. The rest go to their `places`, or else to the query."""
+def prepare(
+    name: str, args: Any, options: HttpOptions, parameters: Mapping[str, Parameter], is_route: bool
+) -> Prepared:
+    """`args` fill the variables of a route. The rest go where their `parameters` say, or else to the query."""
     method, path = request_line(name)
     if not isinstance(args, Mapping | None):
         raise UsageError("the `args` of an HTTP call are its parameters, by name; send a body with `json` or `body`")
-    rest = dict(args or {})
+    rest = {key: _joined(value, parameters.get(key)) for key, value in (args or {}).items()}
     if is_route or rest:
         route, mark, query = (path, "", "") if is_route else path.partition("?")
         path = _expanded(route, rest) + mark + query
     placed: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for key, value in rest.items():
-        placed[places.get(key, "json" if key == "body" else "query")][key] = value
+        parameter = parameters.get(key) or Parameter("json" if key == "body" else "query")
+        placed[parameter.place] |= _spread(key, value, parameter)
     if query := urlencode(list(_pairs(placed["query"] | options.query)), quote_via=quote):
         path += f"{'&' if '?' in path else '?'}{query}"
     body, headers = _content(
         placed["json"].get("body", options.json),
-        placed["form"] | placed["fields"].get("body", {}) | options.form,
+        placed["form"] | placed["fields"] | options.form,
         options.files,
         placed["body"].get("body", options.body),
+        parameters["body"].media_type if "body" in rest and "body" in parameters else None,
     )
     if placed["cookie"]:
         headers["cookie"] = "; ".join(f"{key}={quote(value)}" for key, value in _pairs(placed["cookie"]))
@@ -81,7 +87,7 @@ def _expanded(route: str, args: dict[str, Any]) -> str:
     def value(variable: re.Match[str]) -> str:
         if variable[2] not in args:
             raise UsageError(f"{route} needs {variable[2]} under `args`, or a path with the value in it")
-        return quote(as_text(args.pop(variable[2])), safe="/" if variable[1] else "")
+        return quote(as_text(args.pop(variable[2])), safe="/," if variable[1] else ",")
 
     return _VARIABLE.sub(value, template(route))
 
@@ -94,17 +100,38 @@ def _pairs(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         )
 
 
+def _joined(value: Any, parameter: Parameter | None) -> Any:
+    """As one text, where the parameter is spelt so."""
+    if parameter and parameter.media_type and parameter.place not in _BODIES:
+        return as_text(value)
+    if not (parameter and parameter.separator and isinstance(value, list | Mapping)):
+        return value
+    items = [part for pair in value.items() for part in pair] if isinstance(value, Mapping) else value
+    return parameter.separator.join(map(as_text, items))
+
+
+def _spread(key: str, value: Any, parameter: Parameter) -> Mapping[str, Any]:
+    """In a query or a form, each item of a mapping has a key of its own."""
+    if parameter.place == "fields" and not isinstance(value, Mapping):
+        raise UsageError("this route's `body` is a form, so it takes a mapping of fields")
+    if parameter.place not in ("query", "fields") or not isinstance(value, Mapping):
+        return {key: value}
+    return {f"{key}[{name}]": item for name, item in value.items()} if parameter.style == "deepObject" else value
+
+
 def _content(
-    json: Any, form: Mapping[str, Any], files: Mapping[str, Upload], body: Any
+    json: Any, form: Mapping[str, Any], files: Mapping[str, Upload], body: Any, media_type: str | None
 ) -> tuple[bytes | None, dict[str, str]]:
     if (json is not UNSET) + bool(form or files) + (body is not None) > 1:
         raise UsageError("a request has one body: `json`, `body`, or `form` with any `files`")
+    content: bytes | None
     if json is not UNSET:
-        return msgspec.json.encode(json, enc_hook=str), {"content-type": "application/json"}
-    if files:
+        content, media_type = msgspec.json.encode(json, enc_hook=str), media_type or "application/json"
+    elif files or media_type == MULTIPART:
         uploads = [(field, (file.name, file.text, file.type)) for field, file in files.items()]
-        content, media = encode_multipart_formdata([*_pairs(form), *uploads])
-        return content, {"content-type": media}
-    if form:
-        return urlencode(list(_pairs(form))).encode(), {"content-type": "application/x-www-form-urlencoded"}
-    return body if isinstance(body, bytes | None) else as_text(body).encode(), {}
+        content, media_type = encode_multipart_formdata([*_pairs(form), *uploads])
+    elif form:
+        content, media_type = urlencode(list(_pairs(form))).encode(), FORM
+    else:
+        content = body if isinstance(body, bytes | None) else as_text(body).encode()
+    return content, {"content-type": media_type} if media_type else {}
