@@ -26,7 +26,6 @@ from harness.servers.daemons import marked, running, stop_processes
 from harness.servers.launch import SANDBOX_VARIABLE, Launch
 
 _CALL_VARIABLE = "SPAN_HARNESS_CALL"
-_HELP = frozenset({"--help", "-h", "--version"})
 
 
 class Listing(Struct, frozen=True):
@@ -192,7 +191,9 @@ def _arguments(args: Any) -> list[str]:
 
 
 def _asks_for_help(words: Sequence[str]) -> bool:
-    return not _HELP.isdisjoint(words[: words.index("--")] if "--" in words else words)
+    """With a value after it, `-h` is likelier to be a host, and `--version` one to install."""
+    options = words[: words.index("--")] if "--" in words else words
+    return "--help" in options or any(word in ("-h", "--version") for word in options[-1:])
 
 
 def _reply(child: Child, ran: Ran) -> Reply:
