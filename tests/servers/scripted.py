@@ -1,19 +1,24 @@
-"""An MCP server that does what each call's arguments tell it to, rightly or wrongly. It needs only the stdlib.
+"""A server that does what each call's arguments tell it to, rightly or wrongly. It needs only the stdlib.
 
-Arguments of any tool:
-  spans       child spans, each with name, kind, attributes, error, count, delay (seconds after the reply) and
-              context: `lost` (a trace of its own), `linked` (that, with a link to the call) or `orphan`
-  dispatch    the tool that its span names; attributes, span_error: more for that span
+Run by itself it speaks MCP over stdio. fronts.py puts the same behaviour behind the other protocols.
+
+Arguments of any action:
+  spans       child spans, each with name, kind, attributes, error, count, context: `lost` (a trace of its own),
+              `linked` (that, with a link to the call) or `orphan`, and when it is sent: delay (seconds after the
+              reply), upon (the name that another call will `release`) or held (see FLUSH_LATE)
+  release     first let the spans go that wait `upon` these names, and wait until they have been sent
+  dispatch    the action that its span names; attributes, span_error: more for that span
   own         `none` for no span of its own, `lost` for one outside the call's trace, or seconds to hold it back
-  first       the arguments of a first round, which ends in "input is required"
+  first       (MCP) the arguments of a first round, which ends in "input is required"
   reply       the structured reply; error: make the reply an error; pad: add this many bytes to it
   garbage     first send an export that is no OTLP; sleep: seconds to wait; exit: exit with this status, unanswered
-  exit_after  exit this many seconds after the reply; environ: reply with the environment and the pid
-  touch       make this file, a moment after the reply
+  exit_after  exit with status 3, this many seconds after the reply
+  environ     reply with the environment, the pid and the version of protobuf that it has imported
+  began       make this file at once; touch: make this file a moment after the reply
 Variables:
   TOOLS, READ_ONLY_TOOLS, PAGE (tools to a page), ERA (`handshake`, `deaf` or `strict`), BANNER, STDERR_BYTES,
   SILENT (export nothing), POLL (write in the background), STUBBORN (ignore end of input and SIGTERM),
-  FLUSH_LATE (hold spans marked `held` until a second after the end of input)
+  FLUSH_LATE (send the `held` spans a second after it is asked to stop), PIDS (a file to add its pid to)
 """
 
 import json
@@ -33,7 +38,7 @@ export_lock, stdout_lock = threading.Lock(), threading.Lock()
 
 
 def post(body):
-    if env("SILENT"):
+    if env("SILENT") or env("OTEL_TRACES_SAMPLER") == "always_off":
         return
     url = urlsplit(env("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or env("OTEL_EXPORTER_OTLP_ENDPOINT"))
     head = b"POST /v1/traces HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n" % len(body)
@@ -80,33 +85,62 @@ def children(order, own):
     return [span(order.get("name", "child"), **place, **fields) for _ in range(order.get("count", 1))]
 
 
-def later(seconds, action):
-    timer = threading.Timer(seconds, action)
-    timer.daemon = True
-    timer.start()
+def in_thread(action):
+    threading.Thread(target=action, daemon=True).start()
 
 
-def call_tool(params):
-    start, args = time.time_ns(), params.get("arguments", {})
-    if "first" in args and "requestState" not in params:
-        call_tool(params | {"arguments": args["first"]})
-        return {"resultType": "input_required", "requestState": "again"}
-    _, trace, parent, _ = params["_meta"]["traceparent"].split("-")
+def touch(path):
+    os.close(os.open(path, os.O_CREAT))
+
+
+def await_file(path):
+    for _ in range(12_000):
+        if os.access(path, os.F_OK):
+            return
+        time.sleep(0.01)
+
+
+def give_up(status):
+    print("giving up", file=sys.stderr, flush=True)
+    os._exit(status)
+
+
+def send_when_due(order, own):
+    time.sleep(order.get("delay", 0))
+    if "upon" in order:
+        await_file(order["upon"])
+    export(children(order, own))
+    if "upon" in order:
+        touch(order["upon"] + ".sent")
+
+
+def perform(action, args, traceparent, naming, aside=in_thread):
+    """Do as `args` say, and give the reply and whether it is an error.
+
+    `naming(action)` is the name and the attributes of the protocol's span. `aside` runs what outlasts the call.
+    """
+
+    def later(seconds, work):
+        aside(lambda: (time.sleep(seconds), work()))
+
+    start, (_, trace, parent, _) = time.time_ns(), traceparent.split("-")
+    if "began" in args:
+        touch(args["began"])
+    for name in args.get("release", ()):
+        touch(name)
+        await_file(name + ".sent")
     if args.get("garbage"):
         post(b"{not json")
     time.sleep(args.get("sleep", 0))
     if "exit" in args:
-        print("giving up", file=sys.stderr, flush=True)
-        os._exit(args["exit"])
-    failed = args.get("error") or params["name"] not in TOOLS
-    attributes = {"mcp.method.name": "tools/call", "gen_ai.tool.name": args.get("dispatch", params["name"])}
+        give_up(args["exit"])
+    failed = bool(args.get("error")) or action not in TOOLS
+    name, attributes = naming(action)[0], naming(args.get("dispatch", action))[1] | args.get("attributes", {})
     place = {} if args.get("own") == "lost" else {"trace": trace, "parent": parent}
-    attributes |= args.get("attributes", {})
-    name = f"tools/call {params['name']}"
     own = span(name, kind="server", attributes=attributes, error=failed or args.get("span_error"), start=start, **place)
     for order in args.get("spans", ()):
-        if "delay" in order:
-            later(order["delay"], lambda order=order: export(children(order, own)))
+        if order.keys() & {"delay", "upon"}:
+            aside(lambda order=order: send_when_due(order, own))
         elif order.get("held"):
             held.extend(children(order, own))
         else:
@@ -117,12 +151,27 @@ def call_tool(params):
     elif args.get("own") != "none":
         export([own])
     if "touch" in args:
-        later(0.2, lambda: open(args["touch"], "w").close())  # noqa: PTH123
+        later(0.2, lambda: touch(args["touch"]))
     if "exit_after" in args:
-        later(args["exit_after"], lambda: os._exit(0))
-    result = {"pid": os.getpid(), "cwd": os.getcwd(), **os.environ} if args.get("environ") else args.get("reply", {})  # noqa: PTH109
-    text = json.dumps(result) + " " * args.get("pad", 0)
-    return {"content": [{"type": "text", "text": text}], "structuredContent": result, "isError": bool(failed)}
+        later(args["exit_after"], lambda: give_up(3))
+    reply = args.get("reply", {})
+    if args.get("environ"):
+        protobuf = getattr(sys.modules.get("google.protobuf"), "__version__", None)
+        reply = {"pid": os.getpid(), "cwd": os.getcwd(), "protobuf": protobuf, **os.environ}  # noqa: PTH109
+    return reply | {"padding": "x" * args["pad"]} if "pad" in args else reply, failed
+
+
+def tool_span(tool):
+    return f"tools/call {tool}", {"mcp.method.name": "tools/call", "gen_ai.tool.name": tool}
+
+
+def call_tool(params):
+    args = params.get("arguments", {})
+    if "first" in args and "requestState" not in params:
+        call_tool(params | {"arguments": args["first"]})
+        return {"resultType": "input_required", "requestState": "again"}
+    result, failed = perform(params["name"], args, params["_meta"]["traceparent"], tool_span)
+    return {"content": [{"type": "text", "text": json.dumps(result)}], "structuredContent": result, "isError": failed}
 
 
 def list_tools(params):
@@ -145,17 +194,22 @@ if not env("ERA"):
     METHODS["server/discover"] = lambda params: {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
 
 
-def answer(message):
+def mcp_response(message):
     if method := METHODS.get(message["method"]):
         reply = {"result": method(message.get("params", {}))}
     elif env("ERA") == "deaf":
-        return
+        return None
     elif env("ERA") == "strict":
         os._exit(1)
     else:
         reply = {"error": {"code": -32601, "message": "Method not found"}}
-    with stdout_lock:
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
+    return {"jsonrpc": "2.0", "id": message["id"], **reply}
+
+
+def answer(message):
+    if response := mcp_response(message):
+        with stdout_lock:
+            print(json.dumps(response), flush=True)
 
 
 def poll():
@@ -163,26 +217,44 @@ def poll():
         root = span("poll", kind="internal")
         write = span("INSERT", root["traceId"], root["spanId"], attributes={"db.operation.name": "INSERT"})
         export([write, root])
-        time.sleep(0.005)
+        time.sleep(0.02)
 
 
-def main():
+def note_pid():
+    if env("PIDS"):
+        os.write(os.open(env("PIDS"), os.O_CREAT | os.O_WRONLY | os.O_APPEND), b"%d\n" % os.getpid())
+
+
+def begin():
+    note_pid()
     if env("BANNER"):
         print(env("BANNER"), flush=True)
     sys.stderr.write("x" * int(env("STDERR_BYTES", 0)))
     if env("STUBBORN"):
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    elif env("FLUSH_LATE"):
+        signal.signal(signal.SIGTERM, lambda *_: end())
+
+
+def begin_serving():
+    begin()
     export([span("start-up", attributes={"db.operation.name": "INSERT"})])
     if env("POLL"):
-        threading.Thread(target=poll, daemon=True).start()
-    for message in map(json.loads, sys.stdin):
-        if "id" in message:
-            threading.Thread(target=answer, args=(message,), daemon=True).start()
+        in_thread(poll)
+
+
+def end():
     if env("FLUSH_LATE"):
         time.sleep(1)
         export(held)
     if env("STUBBORN"):
         time.sleep(120)
+    sys.exit()
 
 
-main()
+if __name__ == "__main__":
+    begin_serving()
+    for message in map(json.loads, sys.stdin):
+        if "id" in message:
+            in_thread(lambda message=message: answer(message))
+    end()

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from tests.cases import Cases, call
 from tests.project import scripted
-from tests.web.rig import Cases, call
 
 CASES = Cases()
 add = CASES.add
@@ -125,9 +125,7 @@ def ran(new_project):
     return project
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_case(ran, name):
-    CASES.assert_verdict(ran.final, name)
+test_verdict = CASES.as_test()
 
 
 def test_no_query_and_no_value_made_a_file(ran):

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.cases import Cases, call
 from tests.project import scripted
-from tests.web.rig import SERVICE, Cases, call
+from tests.web.rig import SERVICE
 
 INSERT = {"db.operation.name": "INSERT"}
 NO_WRITE = {"never": INSERT}
@@ -189,9 +190,7 @@ def ran(new_project):
     return project
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_case(ran, name):
-    CASES.assert_verdict(ran.final, name)
+test_verdict = CASES.as_test()
 
 
 @pytest.mark.parametrize("name", PYTHON_VERDICTS)

@@ -4,8 +4,6 @@ import pytest
 
 from tests.project import need
 
-pytest.register_assert_rewrite("tests.web.rig")
-
 
 @pytest.fixture(scope="session")
 def certificate(tmp_path_factory):

@@ -4,12 +4,14 @@ import sys
 
 import pytest
 
-from tests.project import case
-from tests.web.rig import TOOL, Cases, call, is_gone
+from tests.cases import Cases, call
+from tests.watching import is_gone
+from tests.web.rig import TOOL
 
 CASES = Cases()
 add = CASES.add
 NO_WRITE = [{"never": {"name": "write"}}]
+HELP = [call("--help"), call("work -h"), call("nonsense", expect={"exit": 2}), call([], expect={"exit": 2})]
 
 STOCK_SDK = """
 import os, sys
@@ -39,7 +41,6 @@ add(
     "an exit status",
     call("fail", expect={"exit": 3, "stderr": "out of cheese"}, spans=[{"one": {"process.exit.code": 3}}]),
 )
-add("an exit status that was not expected", call("fail"), fails=["ended error", "out of cheese"])
 add("a refusal with no catalog", call("fail", expect={"outcome": "refused"}), server="refusing")
 add("a signal", call("die", expect={"exit": 143}))
 add("an alias is credited to its subcommand", call("say", spans=[{"one": {"cli.command": "echo"}}]))
@@ -70,8 +71,9 @@ add(
     server="stock",
     fails=["nothing was exported", "without flushing"],
 )
+add("help and usage errors have no span due", *HELP, server="asked")
+add("an option with a value is not help", call("-h localhost --version 2"), call("work"), server="mute")
 add("help has no span to check", call("--help", spans=NO_WRITE), fails="never came")
-add("endless output", call("-c yes"), server="shell", fails="over 64 MiB")
 add("input that is never read", call("-c true", stdin="x" * 300_000), server="shell")
 add("a catalog that cannot be listed", call("x"), server="unlisted", fails=["exit status 2", "no such flag"])
 add(
@@ -118,6 +120,8 @@ def ran(new_project):
     servers = {
         "tool": {"command": TOOL, "workspace": "workspace", "catalog": {"command": ["echo", listing]}},
         "stock": {"command": [sys.executable, "-c", STOCK_SDK], "agent": False, "catalog": ["orderly", "abrupt"]},
+        "asked": {"command": TOOL, "catalog": ["work"]},
+        "mute": {"command": "true"},
         "refusing": {"command": TOOL, "dispatch": {"refused": {"process.exit.code": 3}}},
         "shell": {"command": "sh", "workspace": "workspace", "traced": False},
         "unlisted": {"command": "true", "catalog": {"command": "sh -c 'echo no such flag >&2; exit 2'"}},
@@ -127,21 +131,15 @@ def ran(new_project):
     project.write("workspace/tracked.txt", "as it was\n")
     project.write("cases.yaml", CASES.file("tool"))
     project.run("harness", "run", status=1)
+    project.final = project.verdicts()
     return project
 
 
-@pytest.fixture(scope="module")
-def verdicts(ran):
-    return ran.verdicts()
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_verdict(verdicts, name):
-    CASES.assert_verdict(verdicts, name)
+test_verdict = CASES.as_test()
 
 
 def test_credit_goes_to_the_subcommand_that_ran(ran):
-    assert dict(ran.sql("SELECT action, state FROM coverage")) == {
+    assert dict(ran.sql("SELECT action, state FROM coverage WHERE server <> 'asked'")) == {
         **dict.fromkeys(["echo", "work", "daemon", "orderly"], "asserted"),
         "fail": "error-path",
         "unused": "absent",
@@ -159,16 +157,7 @@ def test_the_workspace_itself_is_untouched(ran):
     }
 
 
-def test_help_and_usage_errors_make_no_session_silent_but_a_real_run_does(project):
-    servers = {
-        "asked": {"protocol": "cli", "command": TOOL, "catalog": ["work"]},
-        "mute": {"protocol": "cli", "command": "true"},
-    }
-    project.write("harness.yaml", {"servers": servers})
-    steps = [call("--help"), call("work --help"), call("nonsense", expect={"exit": 2}), call([], expect={"exit": 2})]
-    cases = [case("help", *steps, server="asked"), case("run", call("work"), server="mute")]
-    project.write("cases.yaml", {"cases": cases})
-    project.run("harness", "run", status=1)
-    assert {outcome for outcome, _ in project.verdicts().values()} == {"passed"}
-    assert project.sql("SELECT server FROM sessions WHERE state = 'silent'") == [("mute",)]
-    assert project.sql("SELECT state FROM coverage") == [("absent",)]
+def test_help_and_usage_errors_make_no_session_silent_but_a_real_run_does(ran):
+    assert ran.sql("SELECT server, calls FROM sessions WHERE state = 'silent'") == [("mute", 2)]
+    assert ran.sql("SELECT count(*) FROM calls WHERE server = 'mute' AND awaited") == [(2,)]
+    assert ran.sql("SELECT state FROM coverage WHERE server = 'asked'") == [("absent",)]

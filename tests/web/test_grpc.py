@@ -8,8 +8,10 @@ import pytest
 from harness.drivers.grpc import GrpcDriver
 from harness.drivers.grpc.reflection import described
 from harness.drivers.grpc.schemas import schema_of
+from tests.cases import Cases, assert_verdict, call
 from tests.project import ROOT, need
-from tests.web.rig import PROGRAMS, Cases, call
+from tests.watching import Decoy
+from tests.web.rig import PROGRAMS
 
 CASES = Cases()
 add = CASES.add
@@ -26,7 +28,7 @@ add("a misspelt field", call("Get", args={"sk": "a"}), fails=["not a stock.v1.Ke
 add("a header that gRPC forbids", get("a", headers={"a b": "c"}), fails="cannot be sent")
 add(
     "the server's own UNAVAILABLE can be expected",
-    get("busy", expect={"status": "UNAVAILABLE", "headers": {"retry-after": "7", "why-bin": "/w=="}}),
+    get("busy", expect={"status": "UNAVAILABLE", "headers": {"retry-after": "7, 8", "why-bin": "/w=="}}),
 )
 add("our deadline cannot", get("hang", timeout="200ms", expect={"outcome": "error"}), fails="within 200 ms")
 add("an endless stream is cut", call("List", take=2, expect={"result": [{"on_hand": 0}, {"on_hand": 1}]}))
@@ -35,12 +37,13 @@ add(
     call("List", args={"sku": "broken"}, expect={"status": "DATA_LOSS", "result": [{}, {"on_hand": 1}]}),
 )
 add("a reply over 4 MiB, and 5,000 spans", get("large", spans=[{"count": {"name": "row"}, "equals": 5000}]))
-add("a late write", get("late", spans=[{"never": {"name": "write"}}]), fails="found 1")
-add("mutual TLS", get("a"), server="secure")
-add("descriptors stand in for reflection", get("a"), server="described")
-add("exit 3", get("crash", expect={"outcome": "error"}), server="described", fails=["status 3", "out of cheese"])
-add("the next test has a new session", get("a"), server="described")
-add("no telemetry", get("a", spans=[{"never": {"status": "error"}}]), server="mute", fails="nothing was exported")
+add("a long status is the server's own", get("wordy", expect={"status": "NOT_FOUND"}))
+add("so is one that it passes on from upstream", get("upstream", expect={"status": "UNAVAILABLE"}))
+add("a reply of another type", get("garbled", expect={"outcome": "error"}), fails="is not a stock.v1.Item")
+add("two replies in place of one", get("twice"), fails="the server sent 2")
+add("mutual TLS, with descriptors in place of reflection", get("a"), server="secure")
+add("a certificate for another name", get("a", expect={"outcome": "error"}), server="misnamed", fails="no whole reply")
+add("an exit", get("crash", expect={"outcome": "error"}), server="secure", fails=["status 3", "out of cheese"])
 add("no reflection and no descriptors", get("a"), server="bare", fails="no reflection service")
 
 THREADS = """
@@ -64,34 +67,36 @@ def descriptors(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def verdicts(new_project, certificate, descriptors):
+def ran(new_project, certificate, descriptors):
     project = new_project()
     command = [str(need("grpc/bin/python")), str(PROGRAMS / "odd_stock.py"), "${port}"]
     tls = {"ca": certificate, "cert": certificate, "server_name": "service.test"}
+    secure = {"tls": tls, "descriptors": str(descriptors), "traced": False}
     servers = {
         "stock": {"command": [str(need("grpc/bin/opentelemetry-instrument")), *command], "ready": "Get"},
-        "secure": {"command": [*command, certificate], "tls": tls, "traced": False},
-        "described": {"command": [*command, "bare"], "descriptors": str(descriptors), "traced": False},
-        "mute": {"command": command, "agent": False},
+        "secure": secure | {"command": [*command, certificate]},
+        "misnamed": secure | {"url": "${servers.secure.url}", "tls": tls | {"server_name": "another.test"}},
         "bare": {"command": [*command, "bare"], "traced": False},
     }
     common = {"protocol": "grpc", "env": {"PYTHONPATH": str(PLAYGROUND)}}
-    project.write(
-        "harness.yaml", {"servers": {n: common | its for n, its in servers.items()}, "timeouts": {"settle": "2s"}}
-    )
+    project.write("harness.yaml", {"servers": {n: common | its for n, its in servers.items()}})
     project.write("cases.yaml", CASES.file("stock"))
     project.write("test_api.py", THREADS)
-    project.run("harness", "run", status=1)
-    return project.verdicts()
+    project.decoy = Decoy()
+    project.run("harness", "run", status=1, env=project.decoy.shell)
+    project.final = project.verdicts()
+    return project
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_verdict(verdicts, name):
-    CASES.assert_verdict(verdicts, name)
+test_verdict = CASES.as_test()
 
 
-def test_calls_from_many_threads_keep_their_own_replies(verdicts):
-    assert verdicts["test_threads"] == ("passed", None)
+def test_calls_from_many_threads_keep_their_own_replies(ran):
+    assert_verdict(ran.final["test_threads"], ())
+
+
+def test_the_shell_cannot_redirect_the_stock_sdk(ran):
+    assert not ran.decoy.was_called()
 
 
 @pytest.mark.parametrize("said", ["a.B C", "a.B/C", "/a.B/C", "a.B a.B/C"])

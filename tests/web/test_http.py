@@ -1,7 +1,6 @@
 """The HTTP driver, against a service that misbehaves."""
 
 import os
-import socket
 import subprocess
 import sys
 
@@ -10,8 +9,9 @@ import pytest
 from collector.exporters import exporting
 from harness.agents import agent_environment
 from harness.servers.launch import free_port
-from tests.project import case
-from tests.web.rig import SERVICE, Cases, call, is_gone
+from tests.cases import Cases, assert_verdict, call
+from tests.watching import Decoy, is_gone
+from tests.web.rig import SERVICE
 
 CASES = Cases()
 add = CASES.add
@@ -39,7 +39,7 @@ add(
     echoed("GET /echo?hits=/status", {"hits": 2}),
     echoed("GET /echo?hits=/elsewhere", {"hits": 0}),
 )
-add("a 404 is an error though its span is not", call("GET /status?is=404"), fails="ended error")
+add("a 404 is an error though its span is not", call("GET /status?is=404"), fails=["ended error", "status 404"])
 add("a 401 is a refusal", call("GET /status?is=401", expect={"outcome": "refused"}))
 add("gzip and a charset are read", call("GET /latin", expect={"contains": "é"}))
 add("ready was polled until it succeeded", echoed("GET /echo?hits=/warming", {"hits": 4}))
@@ -47,16 +47,17 @@ add(
     "a large reply, much stderr and 5,000 spans",
     call("GET /large", spans=[{"count": {"name": "row"}, "equals": 5000}]),
 )
-add("a late span is awaited", call("GET /late?by=0.3", spans=[{"some": {"name": "write"}}]))
 add("old attribute names", call("GET /old/7?key=http.method", headers={"route": "/old/<int:n>"}))
 add("the span settles which of two routes ran", call("GET /two/b/c", headers={"route": "/two/:x/c"}))
 add("a request that matched no route", call("GET /unrouted/7", headers={"route": "none"}))
 add("another route ran", call("GET /old/7", headers={"route": "/echo"}), fails="dispatched GET /echo")
-add("a dropped context", call("GET /forgetful", spans=NO_WRITE), fails="trace context was dropped")
 add("a variable with no value", call("GET /old/{id}"), fails="needs id under `args`")
 add("a call with no method", call("/echo"), fails="a method and a path")
 add("two bodies", call("POST /echo", json=1, body="x"), fails="one body")
 add("a header with a line break", call("GET /echo", headers={"x": "a\r\nb: c"}), fails="HTTP forbids")
+add("early hints are not the reply", call("GET /hints", expect={"status": 404}))
+add("interim replies without end", call("GET /processing", timeout="300ms"), fails="within 300 ms")
+add("a connection is not used again after a 500", call("GET /stumble", expect={"status": 500}), call("GET /echo"))
 add("a banner", call("GET /banner"), fails="Welcome to service 1.0")
 add("a hang-up", call("GET /hangup"), fails="no whole HTTP reply")
 add("a body that is cut short", call("GET /short"), fails="IncompleteRead")
@@ -78,22 +79,31 @@ add(
     echoed("POST /echo", {"body": "http://127.0.0.1:${port}"}, body="${servers.web.url}"),
 )
 add("exit 3", call("GET /crash"), fails=["status 3", "out of cheese"])
-add("the next test has a new session", echoed("GET /echo?hits=/crash", {"hits": 0}))
-add("and so has the server that knew the old address", call("GET /relay?to=/deep"), server="relay")
-add("a late write overturns never", call("GET /late?by=0.3", spans=NO_WRITE), fails="found 1")
+add("the server that knew its address is replaced too", call("GET /relay?to=/deep"), server="relay")
 add("a late write upstream", call("GET /relay?to=/late?by=0.3", spans=NO_WRITE), server="relay", fails="found 1")
 add("TLS with a client certificate", call("GET /echo"), server="secure")
 add("TLS unverified", call("GET /echo"), server="unverified")
 add("an unknown authority", call("GET /echo"), server="untrusted", fails="CERTIFICATE_VERIFY_FAILED")
-add("no telemetry", call("GET /echo", spans=NO_WRITE), server="silent", fails="nothing was exported")
 add("an early exit", call("GET /"), server="broken", fails=["status 3", "no licence"])
 add("a server that daemonizes", call("GET /"), server="forking", fails="run it in the foreground")
 add("a port that is taken", call("GET /"), server="squatted", fails="already listens")
 add("attached with no otlp_port", call("GET /"), server="lost", fails="otlp_port")
 add("attached", call("GET /echo", spans=NO_WRITE), server="attached")
 add("attached, as another", echoed("GET /echo", {"headers": {"who": "bo"}}), server="attached", identity="bo")
-add("a stubborn server", call("GET /echo"), server="stubborn")
+FIRST_VISIT = echoed("GET /echo?hits=/echo", {"hits": 1, "headers": {"forwarded": "yes"}})
+add("calls go through a proxy", FIRST_VISIT, server="fronted")
+add("a private session has a proxy of its own", FIRST_VISIT, server="fronted", private=True)
 
+FORWARDER = r"""
+import socket, sys
+listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+while True:
+    with listener.accept()[0] as client:
+        if request := client.recv(65536):
+            with socket.create_connection(("127.0.0.1", int(sys.argv[2]))) as server:
+                server.sendall(request.replace(b"\r\n\r\n", b"\r\nforwarded: yes\r\nconnection: close\r\n\r\n"))
+                client.sendall(server.makefile("rb").read())
+"""
 PYTHON_TESTS = """
 from concurrent.futures import ThreadPoolExecutor
 
@@ -125,15 +135,7 @@ def outside():
 
 
 @pytest.fixture(scope="module")
-def decoy():
-    """Where the user's shell says that spans and requests should go."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setblocking(False)
-        yield listener
-
-
-@pytest.fixture(scope="module")
-def ran(new_project, certificate, outside, decoy):
+def ran(new_project, certificate, outside):
     project, (url, otlp_port, _) = new_project(), outside
     routes = ["GET /echo", "PURGE /echo", "GET /old/{id}", "GET /two/b/{y}", "GET /two/{x}/c", "GET /unrouted/{id}"]
     secure = {"command": [*SERVICE, certificate], "traced": False}
@@ -146,7 +148,11 @@ def ran(new_project, certificate, outside, decoy):
         "secure": secure | {"tls": {"ca": certificate, "cert": certificate, "server_name": "service.test"}},
         "unverified": secure | {"tls": {"cert": certificate, "verify": False}},
         "untrusted": secure | {"tls": {"cert": certificate}},
-        "silent": {"agent": False},
+        "fronted": {"via": "edge"},
+        "edge": {
+            "command": [sys.executable, "-S", "-c", FORWARDER, "${port}", "${servers.fronted.port}"],
+            "traced": False,
+        },
         "broken": {"command": ["sh", "-c", "echo no licence; exit 3"]},
         "forking": {"command": ["sh", "-c", "sleep 60 & echo $! > forked.pid"]},
         "squatted": {"url": url},
@@ -157,36 +163,26 @@ def ran(new_project, certificate, outside, decoy):
             "otlp_port": otlp_port,
             "identities": {"al": {}, "bo": {"headers": {"who": "bo"}}},
         },
-        "stubborn": {"command": ["sh", "-c", 'trap "" TERM; "$@" & echo $! > stubborn.pid; wait', "-", *SERVICE]},
     }
     servers = {name: {"protocol": "http", "command": SERVICE, **its} for name, its in servers.items()}
     project.write("harness.yaml", {"servers": servers, "timeouts": {"spans": "2s", "settle": "2s", "stop": "500ms"}})
     project.write("cases.yaml", CASES.file("web"))
     project.write("test_api.py", PYTHON_TESTS)
-    elsewhere = f"http://127.0.0.1:{decoy.getsockname()[1]}"
-    shell = dict.fromkeys(["http_proxy", "HTTPS_PROXY", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"], elsewhere)
-    project.run("harness", "run", env=shell | {"OTEL_TRACES_SAMPLER": "always_off", "no_proxy": "", "NO_PROXY": ""})
+    project.decoy = Decoy()
+    project.run("harness", "run", env=project.decoy.shell)
+    project.final = project.verdicts()
     return project
 
 
-@pytest.fixture(scope="module")
-def verdicts(ran):
-    return ran.verdicts()
+test_verdict = CASES.as_test()
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_verdict(verdicts, name):
-    CASES.assert_verdict(verdicts, name)
+def test_calls_from_many_threads_keep_their_own_replies_and_spans(ran):
+    assert_verdict(ran.final["test_threads"], ())
 
 
-def test_calls_from_many_threads_keep_their_own_replies_and_spans(verdicts):
-    assert verdicts["test_threads"] == ("passed", None)
-
-
-def test_never_is_inconclusive_if_a_server_upstream_dies_before_it_has_settled(verdicts):
-    outcome, message = verdicts["test_upstream_dies"]
-    assert outcome == "failed"
-    assert "inconclusive" in message and "doomed ended" in message
+def test_never_is_inconclusive_if_a_server_upstream_dies_before_it_has_settled(ran):
+    assert_verdict(ran.final["test_upstream_dies"], ["inconclusive", "doomed ended"])
 
 
 def test_credit_goes_to_the_route_that_the_called_server_named(ran):
@@ -205,34 +201,10 @@ def test_credit_goes_to_the_route_that_the_called_server_named(ran):
     }
 
 
-def test_the_shells_proxy_and_exporter_get_nothing(ran, decoy):
-    with pytest.raises(BlockingIOError):
-        decoy.accept()
+def test_the_shells_proxy_and_exporter_get_nothing(ran):
+    assert not ran.decoy.was_called()
 
 
 def test_what_was_started_is_stopped_and_what_was_attached_to_is_not(ran, outside):
-    assert all(is_gone((ran.folder / name).read_text()) for name in ("forked.pid", "stubborn.pid"))
+    assert is_gone((ran.folder / "forked.pid").read_text())
     assert outside[2].poll() is None
-
-
-def test_a_private_session_has_a_proxy_of_its_own(project):
-    relay = [sys.executable, "-c", FORWARDER, "${port}", "${servers.web.port}"]
-    servers = {"web": {"command": SERVICE, "via": "edge"}, "edge": {"command": relay, "traced": False}}
-    project.write("harness.yaml", {"servers": {name: {"protocol": "http", **its} for name, its in servers.items()}})
-    first_visit = [echoed("GET /echo?hits=/echo", {"hits": 1, "headers": {"forwarded": "yes"}})]
-    cases = [case("shared", *first_visit), case("private", *first_visit, private=True)]
-    project.write("cases.yaml", {"server": "web", "cases": cases})
-    project.run("harness", "run", status=0)
-    assert project.sql("SELECT DISTINCT state FROM sessions WHERE server = 'web'") == [("observed",)]
-
-
-FORWARDER = r"""
-import socket, sys
-listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
-while True:
-    with listener.accept()[0] as client:
-        if request := client.recv(65536):
-            with socket.create_connection(("127.0.0.1", int(sys.argv[2]))) as server:
-                server.sendall(request.replace(b"\r\n\r\n", b"\r\nforwarded: yes\r\nconnection: close\r\n\r\n"))
-                client.sendall(server.makefile("rb").read())
-"""

@@ -4,6 +4,7 @@ import pytest
 
 from harness.catalog import Action
 from harness.drivers.http.openapi import actions_of
+from harness.drivers.http.request import HttpOptions, prepare
 from harness.drivers.http.routes import Routes
 
 
@@ -66,8 +67,58 @@ def test_an_operation_has_one_schema_for_its_parameters_and_body():
     get, put = actions_of(document, "")
     assert (get.name, get.read_only, put.read_only) == ("GET /v2/a/{id}", True, False)
     assert put.schema["properties"] == {"id": {"type": "integer"}, "body": {"$ref": "#/x"}}
-    assert (put.schema["required"], put.detail.places) == (["id", "body"], {"id": "path", "body": "json"})
+    assert put.schema["required"] == ["id", "body"]
     assert next(actions_of(document, "/v2")).name == "GET /a/{id}"
+
+
+def sent(operation, args, version="openapi"):
+    (action,) = actions_of({version: "", "paths": {"/{p}": {"post": operation}}}, "")
+    return prepare(action.name, {"p": "p"} | args, HttpOptions(), action.detail.parameters, True)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "value", "path"),
+    [
+        ({"name": "p", "in": "path"}, [1, 2], "/1,2"),
+        ({"name": "q", "in": "query"}, [1, 2], "/p?q=1&q=2"),
+        ({"name": "q", "in": "query"}, {"a": 1, "b": 2}, "/p?a=1&b=2"),
+        ({"name": "q", "in": "query", "explode": False}, [1, 2], "/p?q=1%2C2"),
+        ({"name": "q", "in": "query", "explode": False}, {"a": 1}, "/p?q=a%2C1"),
+        ({"name": "q", "in": "query", "style": "pipeDelimited"}, [1, 2], "/p?q=1%7C2"),
+        ({"name": "q", "in": "query", "style": "deepObject"}, {"a": 1}, "/p?q%5Ba%5D=1"),
+        ({"name": "q", "in": "query", "content": {"application/json": {}}}, [1], "/p?q=%5B1%5D"),
+        ({"name": "q", "in": "querystring", "content": {"application/x-www-form-urlencoded": {}}}, {"a": 1}, "/p?a=1"),
+    ],
+)
+def test_a_list_or_a_mapping_is_spelt_in_its_parameters_style(parameter, value, path):
+    assert sent({"parameters": [parameter]}, {parameter["name"]: value}).path == path
+
+
+@pytest.mark.parametrize(("keys", "path"), [({}, "/p?q=1%2C2"), ({"collectionFormat": "multi"}, "/p?q=1&q=2")])
+def test_swagger_2_joins_a_list_unless_it_says_otherwise(keys, path):
+    assert sent({"parameters": [{"name": "q", "in": "query", **keys}]}, {"q": [1, 2]}, "swagger").path == path
+
+
+@pytest.mark.parametrize(
+    ("media", "value", "body"),
+    [
+        ("application/merge-patch+json", {"a": 1}, b'{"a":1}'),
+        ("application/x-www-form-urlencoded", {"a": 1}, b"a=1"),
+        ("multipart/form-data", {"a": 1}, b'name="a"\r\n\r\n1'),
+        ("text/csv", "a,b", b"a,b"),
+    ],
+)
+def test_a_body_has_the_media_type_of_its_operation(media, value, body):
+    request = sent({"requestBody": {"content": {media: {}}}}, {"body": value})
+    assert request.headers["content-type"].startswith(media)
+    assert body in request.body
+
+
+def test_a_parameter_for_a_credential_is_not_in_the_schema_and_never_goes_in_the_query():
+    operation = {"parameters": [{"name": "Authorization", "in": "header", "required": True}]}
+    (action,) = actions_of({"openapi": "3.2.0", "paths": {"/": {"additionalOperations": {"COPY": operation}}}}, "")
+    assert (action.name, action.schema["properties"], action.schema["required"]) == ("COPY /", {}, [])
+    assert sent(operation, {"Authorization": "a"}).headers == {"authorization": "a"}
 
 
 def test_swagger_2_is_read():

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.cases import call
 from tests.project import case
-from tests.web.rig import SERVICE, TOOL, call
+from tests.web.rig import SERVICE, TOOL
 
 MASKS = ["$.pid", r"\d\d:\d\d"]
 PYTHON_TEST = """

@@ -120,6 +120,21 @@ class Handler(BaseHTTPRequestHandler):
     def at_hangup(self):
         self.close_connection = True
 
+    def at_hints(self):
+        self.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>; rel=preload\r\n\r\n")
+        self.answer(b"", 404)
+
+    def at_processing(self):
+        self.close_connection = True
+        for _ in range(400):
+            self.wfile.write(b"HTTP/1.1 102 Processing\r\n\r\n")
+            time.sleep(0.05)
+
+    def at_stumble(self):
+        """It hangs up on whatever comes next, with no warning."""
+        self.answer(b"", 500)
+        self.handle_one_request = lambda: (self.rfile.readline(), self.at_hangup())
+
     def at_banner(self):
         self.wfile.write(b"Welcome to service 1.0\r\n")
         self.close_connection = True
