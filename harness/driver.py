@@ -125,6 +125,10 @@ class Driver(ABC):
         """Whether the session can serve another test."""
         return self.child is None or self.child.ended_ns is None
 
+    def breach(self) -> str | None:
+        """How a server that had started broke the protocol, if no call was there to fail for it."""
+        return None
+
     def stop(self) -> None:
         """Stop the server politely, then firmly. It is called even if `start` failed."""
         if self.child:

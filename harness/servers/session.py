@@ -129,6 +129,8 @@ class Session:
             if self.end_ns is not None:
                 return
             self.settle()
+            if self.ready_ns and (breach := self.driver.breach()):
+                self.run.fail(ServerFailure(f"{self.configuration}: between calls, {breach}"))
             self.died_ns = self.driver.child.ended_ns if self.driver.child else None
             try:
                 self.driver.stop()
