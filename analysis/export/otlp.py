@@ -17,6 +17,7 @@ Document = dict[str, Any]
 _BATCH_ROWS = 1000
 _BATCH_CHARACTERS = 1 << 20
 """Keeps a request well under the 4 MiB at which many receivers stop."""
+_ORIGIN_COLUMNS = 6
 _FIELDS = {"traces": ("resourceSpans", "scopeSpans", "spans"), "logs": ("resourceLogs", "scopeLogs", "logRecords")}
 
 
@@ -27,19 +28,21 @@ def documents(run: RunFile, run_id: str) -> Iterator[tuple[Signal, int, Document
     moved = {(trace_id, span_id): new for trace_id, span_id, new in run.query(sql["linked"]).rows}
     signals: dict[Signal, Any] = {"traces": partial(_span, moved), "logs": _log}
     for signal, item in signals.items():
-        resources, scopes, items = _FIELDS[signal]
         for rows in _batches(run.connection.execute(sql[signal])):
             by_origin = defaultdict(list)
             for row in rows:
-                by_origin[row[:4]].append(item(row[4:]))
-            groups = [
-                {
-                    "resource": {"attributes": _attributes(resource)},
-                    scopes: [{"scope": {"name": name, "version": version, "attributes": _attributes(own)}, items: its}],
-                }
-                for (resource, name, version, own), its in by_origin.items()
-            ]
-            yield signal, len(rows), {resources: groups}
+                by_origin[row[:_ORIGIN_COLUMNS]].append(item(row[_ORIGIN_COLUMNS:]))
+            yield signal, len(rows), _request(signal, by_origin)
+
+
+def _request(signal: Signal, by_origin: Mapping[tuple[str, ...], list[Document]]) -> Document:
+    resources, scopes, items = _FIELDS[signal]
+    groups = []
+    for (resource, resource_url, name, version, own, scope_url), its in by_origin.items():
+        scope = {"name": name, "version": version, "attributes": _attributes(own)}
+        within = [{"scope": scope, "schemaUrl": scope_url, items: its}]
+        groups.append({"resource": {"attributes": _attributes(resource)}, "schemaUrl": resource_url, scopes: within})
+    return {resources: groups}
 
 
 def _batches(result: Any) -> Iterator[list[tuple[Any, ...]]]:
@@ -49,12 +52,13 @@ def _batches(result: Any) -> Iterator[list[tuple[Any, ...]]]:
             if size > _BATCH_CHARACTERS:
                 yield rows[first:number]
                 first, size = number, 0
-            size += sum([len(value) for value in row[8:] if type(value) is str])
+            size += sum([len(value) for value in row[_ORIGIN_COLUMNS:] if type(value) is str])
         yield rows[first:]
 
 
 def _span(moved: Mapping[tuple[str, str], str], row: Sequence[Any]) -> Document:
-    trace_id, span_id, parent, name, kind, status, message, start, end, attributes, events, links, state, dropped = row
+    trace_id, span_id, parent, name, kind, status, message, start, end, attributes, events, links, state = row[:-4]
+    flags, dropped_attributes, dropped_events, dropped_links = row[-4:]
     span = {
         "traceId": trace_id,
         "spanId": span_id,
@@ -66,11 +70,19 @@ def _span(moved: Mapping[tuple[str, str], str], row: Sequence[Any]) -> Document:
         "startTimeUnixNano": str(start),
         "endTimeUnixNano": str(end),
         "attributes": _attributes(attributes),
-        "droppedAttributesCount": dropped,
+        "flags": flags,
+        "droppedAttributesCount": dropped_attributes,
+        "droppedEventsCount": dropped_events,
+        "droppedLinksCount": dropped_links,
     }
     if events:
         span["events"] = [
-            {"name": event["name"], "timeUnixNano": str(event["time_ns"]), "attributes": _pairs(event["attributes"])}
+            {
+                "name": event["name"],
+                "timeUnixNano": str(event["time_ns"]),
+                "attributes": _pairs(event["attributes"]),
+                "droppedAttributesCount": event.get("dropped_attributes", 0),
+            }
             for event in json.loads(events)
         ]
     if links:
@@ -79,6 +91,9 @@ def _span(moved: Mapping[tuple[str, str], str], row: Sequence[Any]) -> Document:
                 "traceId": moved.get((link["trace_id"], link["span_id"]), link["trace_id"]),
                 "spanId": link["span_id"],
                 "attributes": _pairs(link["attributes"]),
+                "traceState": link.get("trace_state", ""),
+                "flags": link.get("flags", 0),
+                "droppedAttributesCount": link.get("dropped_attributes", 0),
             }
             for link in json.loads(links)
         ]
@@ -86,7 +101,8 @@ def _span(moved: Mapping[tuple[str, str], str], row: Sequence[Any]) -> Document:
 
 
 def _log(row: Sequence[Any]) -> Document:
-    trace_id, span_id, time_ns, severity_number, severity_text, event_name, body, attributes = row
+    trace_id, span_id, time_ns, severity_number, severity_text, event_name, body, attributes = row[:-3]
+    observed_ns, flags, dropped_attributes = row[-3:]
     return {
         "traceId": trace_id or "",
         "spanId": span_id or "",
@@ -96,6 +112,9 @@ def _log(row: Sequence[Any]) -> Document:
         "eventName": event_name or "",
         "body": _value(body),
         "attributes": _attributes(attributes),
+        "observedTimeUnixNano": str(observed_ns),
+        "flags": flags,
+        "droppedAttributesCount": dropped_attributes,
     }
 
 

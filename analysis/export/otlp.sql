@@ -26,17 +26,19 @@ FROM span_links JOIN export_moves moves ON moves.trace_id = linked_trace_id AND 
 WHERE run_id = {run};
 
 -- name: traces
-SELECT resource, scope_name, scope_version, scope_attributes, coalesce(moves.new_trace_id, spans.trace_id), spans.span_id,
+SELECT resource, resource_schema_url, scope_name, scope_version, scope_attributes, scope_schema_url,
+    coalesce(moves.new_trace_id, spans.trace_id), spans.span_id,
     CASE WHEN moves.adopted AND parents.new_trace_id IS DISTINCT FROM moves.new_trace_id THEN moves.call_span_id
         ELSE parent_span_id END,
-    name, kind, status, status_message, start_ns, end_ns, attributes, events, links, trace_state, dropped_attributes
+    name, kind, status, status_message, start_ns, end_ns, attributes, events, links, trace_state,
+    flags, dropped_attributes, dropped_events, dropped_links
 FROM stored.spans JOIN stored.origins USING (run_id, origin_id)
 LEFT JOIN export_moves moves USING (trace_id, span_id)
 LEFT JOIN export_moves parents ON parents.trace_id = spans.trace_id AND parents.span_id = parent_span_id
 WHERE run_id = {run}
 UNION ALL
-SELECT json_object('service.name', 'span-harness', 'span_harness.run_id', {run}), 'span-harness', '', json_object(), *,
-    NULL, NULL, NULL, 0
+SELECT json_object('service.name', 'span-harness', 'span_harness.run_id', {run}), '', 'span-harness', '', json_object(), '',
+    *, NULL, NULL, NULL, 0, 0, 0, 0
 FROM (
     SELECT md5(run_id || '/' || test_id), left(md5(run_id || '/' || test_id), 16), NULL, name, 'internal',
         CASE outcome WHEN 'passed' THEN 'ok' WHEN 'failed' THEN 'error' ELSE 'unset' END,
@@ -60,7 +62,8 @@ FROM (
 );
 
 -- name: logs
-SELECT resource, scope_name, scope_version, scope_attributes, coalesce(moves.new_trace_id, logs.trace_id), logs.span_id,
-    time_ns, severity_number, severity_text, event_name, body, attributes
+SELECT resource, resource_schema_url, scope_name, scope_version, scope_attributes, scope_schema_url,
+    coalesce(moves.new_trace_id, logs.trace_id), logs.span_id,
+    time_ns, severity_number, severity_text, event_name, body, attributes, observed_ns, flags, dropped_attributes
 FROM stored.logs JOIN stored.origins USING (run_id, origin_id) LEFT JOIN export_moves moves USING (trace_id, span_id)
 WHERE run_id = {run};

@@ -52,7 +52,7 @@ def judged_traces(run: RunFile, run_id: str, rule: Rule) -> Iterator[JudgedTrace
             spans, marks = [], {}
             for row in of_trace:
                 origin = Origin(0, row[9], row[10], "", "", "", "")
-                spans.append(Span(origin, *row[:9], "{}", None, None, None, 0))  # type: ignore[call-arg]
+                spans.append(Span(origin, *row[:9], "{}"))  # type: ignore[call-arg]
                 marks[row[1]] = Marks(row[11], row[12], row[13], row[14:])
             yield JudgedTrace(spans, marks)
     except duckdb.Error as error:

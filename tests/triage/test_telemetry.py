@@ -10,6 +10,8 @@ import pytest
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from collector.otlp_json import to_protobuf
+from collector.recording import Recording
 from tests.collector.otlp import span
 from tests.triage.commands import analysis, rows
 from tests.triage.telemetry import CLIENT, SERVER, record
@@ -80,13 +82,24 @@ def test_an_otlp_file_comes_back_as_it_was(project):
             "kvlistValue": {"values": [{"key": "a", "value": {"arrayValue": {"values": [{"boolValue": True}]}}}]}
         },
     }
-    links, events = [{"traceId": "a" * 32, "spanId": "b" * 16}], [{"name": "é", "timeUnixNano": 5}]
-    record(project, "a.duckdb", shop=[span(1, 1, attributes, links=links, events=events, status={"code": 2})])
+    lossy = {"flags": 257, "droppedAttributesCount": 2}
+    link = {"traceId": "a" * 32, "spanId": "b" * 16, "traceState": "a=1", **lossy}
+    event = {"name": "é", "timeUnixNano": 5, "droppedAttributesCount": 3}
+    parts = {"links": [link], "events": [event], "droppedLinksCount": 4, "droppedEventsCount": 5}
+    spans = [span(1, 1, attributes, status={"code": 2}, **parts, **lossy)]
+    logs = [{"timeUnixNano": 6, "observedTimeUnixNano": 7, "body": {"stringValue": "said"}, **lossy}]
+    recording = Recording(project.folder / "a.duckdb")
+    for signal, word, items in [("traces", "Spans", {"spans": spans}), ("logs", "Logs", {"logRecords": logs})]:
+        document = {f"resource{word}": [{"schemaUrl": "r", f"scope{word}": [{"schemaUrl": "s", **items}]}]}
+        recording.export(signal, "", to_protobuf(signal, document))
+    recording.seal()
     analysis(project, "export", "--db", "a.duckdb", "--otlp", "a.jsonl")
-    json.loads((project.folder / "a.jsonl").read_text(), parse_constant=lambda word: 1 / 0)
+    for line in (project.folder / "a.jsonl").read_text().splitlines():
+        json.loads(line, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
     project.run("collector", "import", "a.jsonl", "--db", "b.duckdb", status=0)
-    query = "SELECT COLUMNS(* EXCLUDE (run_id, sender))::VARCHAR FROM spans"
-    assert project.sql(query, db="b.duckdb") == project.sql(query, db="a.duckdb")
+    for view in ("spans", "logs"):
+        query = f"SELECT COLUMNS(* EXCLUDE (run_id, sender))::VARCHAR FROM {view}"
+        assert project.sql(query, db="b.duckdb") == project.sql(query, db="a.duckdb") != []
 
 
 @pytest.fixture(scope="module")
