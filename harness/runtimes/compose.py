@@ -11,10 +11,10 @@ from signal import SIGCONT, SIGKILL, SIGSTOP
 
 from docker.models.containers import Container
 
-from collector.errors import UsageError
+from collector.errors import EnvironmentFailure, UsageError
 from harness.runtimes.claims import Claim
 from harness.runtimes.commands import run_command
-from harness.runtimes.compose_model import Model, Role, isolate, unescaped, variables
+from harness.runtimes.compose_model import Model, Role, as_yaml, isolate, unescaped, variables
 from harness.runtimes.engine import Engine, asking, logs_of, signal_container, state_of
 from harness.runtimes.images import present, tag_of
 from harness.secrecy.redaction import Redactor
@@ -27,7 +27,7 @@ class Stack:
                 raise UsageError(f"a run has one engine, so its runtime cannot set {name}; use --env or `env_files`")
         self.engine, self._claim, self._env, self._folder, self._timeout = engine, claim, dict(env), folder, timeout
         self.project = f"span-harness-{claim.note.unique}"
-        self._file = claim.folder / "compose.json"
+        self._file = claim.folder / "compose.yaml"
         self.services: dict[str, Service] = {}
         self.up_ns = 0
 
@@ -36,15 +36,17 @@ class Stack:
         for file in files:
             if not file.is_file():
                 raise UsageError(f"there is no Compose file {file}")
-        model = self._config(files, exporting)
-        # These are read only at `up`, when the .env beside the files is out of sight.
+        try:
+            model = self._config(files, exporting)
+        except EnvironmentFailure as failure:
+            # Without its plugin, docker complains only of a flag.
+            run_command(["docker", "compose", "version"], self._env, self._folder, self._timeout, self._claim)
+            raise UsageError(str(failure)) from None
+        # A secret or a config reads its variable only at `up`, when the .env beside the files is out of sight.
         mounted = (*model.get("secrets", {}).values(), *model.get("configs", {}).values())
-        asked = {name: f"${{{name}-}}" for thing in mounted if (name := thing.get("environment"))}
-        if asked:
-            (question := self._claim.folder / "asked.json").write_text(json.dumps({"x-asked": asked}))
-            answers = self._config([*files, question], exporting)["x-asked"]
-            asked = {name: unescaped(value) for name, value in answers.items() if value}
-            self._env |= asked
+        names = {thing.get("environment", "") for thing in mounted} | (redactor.declared - redactor.found)
+        asked = self._values_of(list(filter(str.isidentifier, names)), files, exporting)
+        self._env |= asked
         # One that the files spell out, such as the password `postgres`, is known to all who can read them.
         written = "".join(file.read_text(errors="replace") for file in files)
         for name, value in (*variables(model), *asked.items()):
@@ -57,7 +59,7 @@ class Stack:
         isolate(model, self.project, self._claim.note)
         unbuilt = self._name_images(model["services"])
         self._file.touch(0o600)
-        self._file.write_text(json.dumps(model))
+        self._file.write_text(as_yaml(model))
         if unbuilt:
             self._compose("build", *unbuilt)
         self._compose("up", "--wait", "--remove-orphans")
@@ -86,9 +88,19 @@ class Stack:
         model: Model = json.loads(self._run(files, "config", "--format", "json", env=env))
         return model
 
+    def _values_of(self, names: Sequence[str], files: Sequence[Path], env: Mapping[str, str]) -> dict[str, str]:
+        """Those of the variables that Compose has a value for."""
+        if not names:
+            return {}
+        question = self._claim.folder / "asked.json"
+        question.write_text(json.dumps({"x-asked": {name: f"${{{name}-}}" for name in names}}))
+        answers = self._config([*files, question], env)["x-asked"]
+        return {name: unescaped(value) for name, value in answers.items() if value}
+
     def _compose(self, *arguments: str) -> None:
         """An env file would fill the variables that the copy takes away."""
-        self._run([self._file], f"--env-file={os.devnull}", *arguments, env={})
+        progress = {"COMPOSE_PROGRESS": "plain" if "build" in arguments[:1] else "quiet"}
+        self._run([self._file], f"--env-file={os.devnull}", *arguments, env=progress)
 
     def _run(self, files: Sequence[Path], *arguments: str, env: Mapping[str, str]) -> str:
         command = ["docker", "compose", "--project-name", self.project, *(f"--file={file}" for file in files)]
@@ -170,8 +182,9 @@ class Service:
     def output(self) -> Iterator[bytes]:
         """All that it has written."""
         for container in self._stack.containers(self._name):
-            with asking(f"read the logs of the container {container.name}"):
-                yield container.logs()
+            if container.attrs["HostConfig"]["LogConfig"]["Type"] != "none":
+                with asking(f"read the logs of the container {container.name}"):
+                    yield container.logs()
 
     def artifacts(self) -> Iterator[tuple[str, Callable[[], str]]]:
         for number, container in enumerate(self._stack.containers(self._name), 1):

@@ -30,6 +30,11 @@ def unescaped(text: str) -> str:
     return text.replace("$$", "$")
 
 
+def as_yaml(model: Model) -> str:
+    """JSON would do, but for its surrogate pairs, which Compose cannot read."""
+    return re.sub(r"[^ -~]", lambda found: f"\\U{ord(found[0]):08x}", json.dumps(model, ensure_ascii=False))
+
+
 def variables(model: Model) -> Iterator[tuple[str, str]]:
     """Those that any service is given."""
     for service in model["services"].values():
@@ -44,7 +49,9 @@ def isolate(model: Model, project: str, note: Note) -> None:
             thing |= {"name": f"{project}_{key}", "labels": thing.get("labels", {}) | labels}
     for name, service in model["services"].items():
         service["labels"] = service.get("labels", {}) | labels
-        service.pop("profiles", None)  # only those of the active profiles are here
+        # Only the services of the active profiles are here, so an optional dependency may not be.
+        service.pop("profiles", None)
+        service["depends_on"] = {k: v for k, v in service.get("depends_on", {}).items() if k in model["services"]}
         if alias := service.pop("container_name", None):
             for key, network in service.get("networks", {}).items():
                 service["networks"][key] = (network or {}) | {"aliases": [*(network or {}).get("aliases", ()), alias]}

@@ -1,9 +1,11 @@
-"""What would keep a container from the run: a variable that diverts its spans, or an address on loopback."""
+"""How a runtime or a container reaches the run, and what would keep it away: a variable, or an address on loopback."""
 
 from __future__ import annotations
 
 import re
+import socket
 from collections.abc import Iterable, Mapping
+from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
 from collector.errors import UsageError
@@ -19,6 +21,16 @@ DIVERTING = (
 """An image or a Compose file may set these, and each wins over the run's own variables."""
 
 _LOOPBACK = re.compile(r"127\.0\.0\.1:\d+")
+
+
+def receiver_address(named: str) -> str:
+    try:
+        host = socket.gethostbyname(named)
+    except (OSError, UnicodeError):
+        raise UsageError(f"`receiver` must be an IPv4 address of this machine, or docker, not {named!r}") from None
+    if ip_address(host).is_unspecified:
+        raise UsageError(f"`receiver` must be the one address that the runtime needs, not {host!r}")
+    return host
 
 
 def on_loopback(run: Run, peers: Iterable[Session] = ()) -> dict[str, str]:

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 import secrets
 import shlex
-import socket
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from hashlib import sha256
-from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +20,7 @@ from harness.reading.placeholders import fill_text, names_in
 from harness.runtimes.claims import Claim, unheld_claims
 from harness.runtimes.commands import exports_in, run_command
 from harness.runtimes.processes import Process
-from harness.runtimes.reach import on_loopback, refuse_unreachable
+from harness.runtimes.reach import on_loopback, receiver_address, refuse_unreachable
 from harness.runtimes.settings import Command, RuntimeSettings, words
 from harness.servers.environment import chosen
 from harness.servers.launch import SANDBOX_VARIABLE
@@ -48,6 +44,7 @@ class Runtime:
         self._serving: list[str] = []
         """The units that send spans, and must be running until the drain."""
         self._own_env: dict[str, str] = {}
+        self._digest = settings.digest(self._run.plan.environ)
         self._listen()
         self._run.runtime_source = Source(self.sender)
         self.claim = self._reuse() or self._make()
@@ -121,29 +118,15 @@ class Runtime:
             yield name, partial(self._command, command, merged=True)
 
     def _listen(self) -> None:
-        settings, host = self._settings, "127.0.0.1"
+        settings, host, named = self._settings, "127.0.0.1", "127.0.0.1"
         if settings.receiver and settings.receiver != "docker":
-            host = named = fill_text(settings.receiver, self._run.values)
-            try:
-                host = socket.gethostbyname(host)
-            except (OSError, UnicodeError):
-                raise UsageError(
-                    f"`receiver` must be an IPv4 address of this machine, or docker, not {host!r}"
-                ) from None
-            if ip_address(host).is_unspecified:
-                raise UsageError(f"`receiver` must be the one address that the runtime needs, not {host!r}")
+            named = fill_text(settings.receiver, self._run.values)
+            host = receiver_address(named)
         elif settings.receiver or settings.compose:
             host, named = self._backend.engine().way_back
-        else:
-            named = host
         self.token = self._backend.token if settings.receiver or settings.compose else ""
         self._endpoint = self._run.receiver.listen(self.sender, host=host, port=settings.otlp_port, token=self.token)
         self.url = f"http://{named}:{self._endpoint.port}"
-
-    def _digest(self) -> str:
-        """Of the settings, the variables that they use, and those that choose the engine."""
-        names = ["DOCKER_HOST", "DOCKER_CONTEXT", *re.findall(r"\$\{env\.(\w+)", said := repr(self._settings))]
-        return sha256(repr((said, *map(self._run.plan.environ.get, names))).encode()).hexdigest()
 
     def _is_stale(self, template: Any) -> bool:
         """Whether it is given an address that each run has anew, and so cannot be kept."""
@@ -155,7 +138,7 @@ class Runtime:
         for claim in unheld_claims():
             if not claim.note.kept or (claim.note.suite, claim.note.runtime) != (str(run.suite.path), run.runtime):
                 claim.release()
-            elif claim.note.digest != self._digest():
+            elif claim.note.digest != self._digest:
                 self._backend.remove(claim)
             else:
                 claim.note.run_id = run.id
@@ -166,7 +149,7 @@ class Runtime:
         run = self._run
         folder = Path(tempfile.mkdtemp(prefix=f"span-harness-{run.id}-runtime-"))
         claim = Claim.make(folder, run.id, run.suite.path, run.runtime)
-        claim.note.unique, claim.note.digest = f"u{secrets.token_hex(5)}", self._digest()
+        claim.note.unique, claim.note.digest = f"u{secrets.token_hex(5)}", self._digest
         claim.note.timeout, claim.note.secrets = float(self._settings.timeout), sorted(run.redactor.declared)
         return claim
 

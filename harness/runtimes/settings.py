@@ -2,6 +2,8 @@
 
 import re
 import shlex
+from collections.abc import Mapping
+from hashlib import sha256
 
 from msgspec import Struct
 
@@ -58,6 +60,11 @@ class RuntimeSettings(Struct, frozen=True, kw_only=True):
                 raise ValueError(f"a process cannot be called {name!r}; use letters, digits, _ and -")
         if self.needs.runtime or self.needs.feature or self.needs.version:
             raise ValueError("a runtime can need only programs and variables")
+
+    def digest(self, environ: Mapping[str, str]) -> str:
+        """Of what a kept runtime was made from: these, the variables that they use, and those that choose an engine."""
+        names = ["DOCKER_HOST", "DOCKER_CONTEXT", *re.findall(r"\$\{env\.(\w+)", repr(self))]
+        return sha256(repr((self, *map(environ.get, names))).encode()).hexdigest()
 
     @classmethod
     def from_yaml(cls, node: Node) -> "RuntimeSettings":

@@ -95,16 +95,16 @@ class Leaks:
 
 
 def _owners(calls: list[Call]) -> dict[object, Call]:
-    """The call of each span and log, by its identity, and of each process that lived for one call, by its sender."""
+    """The call of each span and log, and of each process that lived for one call, by its sender."""
     owners: dict[object, Call] = {call.trace.source.sender: call for call in calls if call.trace.by_process}
     for call in calls:
         scope = call.scope()
-        owners |= dict.fromkeys(map(id, (*scope.spans, *scope.logs)), call)
+        owners |= dict.fromkeys((*scope.spans, *scope.logs), call)
     return owners
 
 
 def _culprits(leak: _Leak, calls: list[Call], owners: dict[object, Call]) -> Iterator[Call]:
-    if owner := owners.get(id(leak.row)) or owners.get(leak.sender):
+    if owner := owners.get(leak.row) or owners.get(leak.sender):
         yield owner
     elif leak.place == "the output":
         # Output has no trace id, so it goes to the calls then in flight, or else to the last of a test still running.

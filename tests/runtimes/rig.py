@@ -4,30 +4,33 @@ import json
 import os
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
+from types import NoneType
+from unittest.mock import patch
 
 import psutil
+from click.testing import CliRunner
 
+from collector.errors import EnvironmentFailure
+from harness.commands import clean
 from tests.project import Project
 
 SERVICE = Path(__file__).parent / "service"
 SERVE = [sys.executable, "-S", str(SERVICE / "service.py")]
 NO_WRITE = {"never": {"db.operation.name": "INSERT"}}
 
-# Says that the run is under way, and keeps it so until it is told to go on.
+# Says that the run is under way, and keeps it so.
 WAITING_TEST = """
-    import os, pathlib, time
+    import pathlib, time
 
     def test_waits(harness):
-        servers = [harness.server(name) for name in harness.run.suite.servers]
-        pathlib.Path("unique").write_text(harness.unique)
-        pathlib.Path("waiting").touch()
-        deadline = time.monotonic() + 200
-        while not os.path.exists("go") and time.monotonic() < deadline:
-            time.sleep(0.05)
-        for server in servers:
+        for server in map(harness.server, harness.run.suite.servers):
             server.call("work" if server.session.configuration.settings.protocol == "mcp" else "GET /work")
+        pathlib.Path("unique").write_text(harness.unique)
+        harness.undo(pathlib.Path("undone").touch)
+        pathlib.Path("waiting").touch()
+        time.sleep(300)
 """
 
 
@@ -55,8 +58,12 @@ class Apart(Project):
                     found.add(process.pid)
         return found
 
-    def clean(self, *options, status=0):
-        return json.loads(self.run("harness", "clean", "--format", "json", *options, status=status).stdout)
+    def clean(self, *options, fails=False):
+        """In this process, which spares a start."""
+        with chdir(self.folder), patch("tempfile.tempdir", str(self.tmp)):
+            ran = CliRunner().invoke(clean.command, ["--format", "json", *options], env=self._env)
+        assert isinstance(ran.exception, EnvironmentFailure if fails else NoneType), ran.exception
+        return json.loads(ran.stdout)
 
     def artifacts(self, test_name):
         query = "SELECT a.name, path FROM artifacts a JOIN tests t USING (test_id) WHERE t.name = ? AND path NOT NULL"
@@ -74,7 +81,7 @@ class Apart(Project):
                 assert time.monotonic() < deadline
                 time.sleep(0.05)
 
-        with self.start("harness", "run") as process:
+        with self.start("harness", "run", "test_waits.py") as process:
             try:
                 yield process, await_test
             finally:

@@ -1,5 +1,6 @@
-"""`harness clean`, with no engine."""
+"""`harness clean`, and what Ctrl-C and `kill -9` leave for it, with no engine."""
 
+import json
 import os
 import signal
 import subprocess
@@ -23,7 +24,7 @@ HOOK = """
 """
 
 
-def test_clean_removes_a_killed_run_and_spares_a_live_one(new_project):
+def test_clean_removes_a_killed_run_and_spares_a_live_one_which_ctrl_c_removes(new_project):
     killed = Apart(new_project())
     live = Apart(new_project(), killed.tmp)
     runtime = {
@@ -41,19 +42,24 @@ def test_clean_removes_a_killed_run_and_spares_a_live_one(new_project):
         victim.send_signal(signal.SIGKILL)
         victim.wait()
 
+        undos = killed.run("analysis", "sql", "SELECT state FROM undos", "--format", "csv")
+        assert undos.stdout.split() == ["state", "pending"]
         found = killed.clean("--dry-run")
         assert {row["kind"] for row in found} == {"backend object", "tear-down", "process", "sandbox"}
         assert len(running(doomed)) == 3 and len(killed.sandboxes()) == 4
         assert not {"swept", "down-blue"} & {path.name for path in killed.folder.iterdir()}
 
-        assert [row["name"] for row in killed.clean()] == [row["name"] for row in found]
+        removed = json.loads(killed.run("harness", "clean", "--format", "json", status=0).stdout)
+        assert [row["name"] for row in removed] == [row["name"] for row in found]
         assert not running(doomed) and len(running(spared)) == 3 and len(killed.sandboxes()) == 2
         assert {"swept", "down-blue"} <= {path.name for path in killed.folder.iterdir()}
         assert not (live.folder / "down-blue").exists()
 
-        live.write("go", "")
-        assert survivor.wait(200) == 0, survivor.communicate()
+        survivor.send_signal(signal.SIGINT)
+        survivor.communicate(timeout=200)
     assert not running(spared) and not killed.sandboxes()
+    assert {"undone", "down-blue"} <= {path.name for path in live.folder.iterdir()}
+    assert live.sql("SELECT state FROM undos") == [("done",)]
 
 
 def test_clean_spares_a_reused_pid_and_folders_that_are_not_its_own(project):

@@ -35,6 +35,7 @@ def verdicts(new_project):
         case("check after a kill", work(), {"kill": "tool", "spans": [NO_WRITE]}, private=True),
         case("flushed", {"call": "hold"}, {"restart": "tool", "spans": [{"some": {"name": "write"}}]}, private=True),
         case("killed twice", {"kill": "tool"}, {"kill": "tool"}, private=True),
+        case("with an undo", {"pause": "api", "undo": {"resume": "api"}}, private=True),
         case("left paused", {"pause": "tool"}),
         case("after a pause", work(starts=2)),
         case("lost with its process", {"call": "GET /hold"}, *crash, server="api"),
@@ -66,6 +67,10 @@ def verdicts(new_project):
             harness.faults.restart(web)
             assert web.call("GET /work").result["starts"] == 2 and web.url == url
 
+        def test_a_fault_beside_an_undo_runs_alone(harness):
+            alone = {test.name: test.alone for test in harness.run.tests}
+            assert alone["with an undo"] and not alone["private"]
+
         def test_a_typo(harness):
             harness.faults.kill("apy")
         """,
@@ -81,6 +86,7 @@ def verdicts(new_project):
         *("restart", "the next test has the new session", "private", "flushed"),
         *("left paused", "after a pause", "left dead", "after a death"),
         *("test_pause_and_resume", "test_a_restarted_server_keeps_its_port"),
+        *("with an undo", "test_a_fault_beside_an_undo_runs_alone"),
     ],
 )
 def test_a_fault_is_recovered_from(verdicts, name):
@@ -99,12 +105,3 @@ def test_a_fault_is_recovered_from(verdicts, name):
 )
 def test_a_fault_hides_no_failure(verdicts, name, reason):
     assert verdicts[name][0] == "failed" and reason in verdicts[name][1]
-
-
-def test_a_bad_fault_is_refused_before_any_test(project):
-    project.write("harness.yaml", {"servers": {"tool": scripted()}})
-    project.write("a.yaml", {"cases": [case("a", {"kill": "tol"})]})
-    project.write("b.yaml", {"cases": [case("b", {"signal": "tool", "send": "HUPP"})]})
-    output = project.run("harness", "validate", status=2).output
-    assert "a.yaml:4: the suite has no server or process tol; did you mean tool?" in output
-    assert "b.yaml:4: there is no signal HUPP; did you mean HUP" in output

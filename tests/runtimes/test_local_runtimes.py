@@ -1,14 +1,19 @@
 """Runtimes of local processes and commands: exports, the drain, artifacts, tear-down and --keep."""
 
+import json
+import re
 import subprocess
 
 import pytest
 
+from collector.errors import UsageError
+from harness.runtimes.reach import receiver_address
+from harness.runtimes.settings import ProcessSettings, RuntimeSettings
 from tests.project import case, scripted
 from tests.runtimes.rig import NO_WRITE, SERVE, Apart
 
 TOKEN = "s3cr3t-0123456789abcdef"
-API = {"protocol": "http", "url": "${runtime.api.url}", "catalog": ["GET /work", "GET /hold"]}
+API = {"protocol": "http", "url": "${runtime.api.url}", "catalog": ["GET /work", "GET /hold", "GET /lose"]}
 PROCESS = {"command": [*SERVE, "http", "${port}"], "agent": False}
 
 
@@ -21,7 +26,7 @@ def ran(new_project):
     project = Apart(new_project())
     runtime = {
         "setup": [
-            ["sh", "-c", f"echo chatter; echo TEAM=blue; echo API_TOKEN={TOKEN}; echo VERSION=v17.2-ee"],
+            ["sh", "-c", f"echo chatter; echo export TEAM=\\'blue\\'; echo API_TOKEN={TOKEN}; echo VERSION=v17.2-ee"],
             ["sh", "-c", 'echo "up $TEAM" >> diary; setsid sleep 300 &'],
         ],
         "processes": {"api": PROCESS | {"env": {"SAY": "${runtime.API_TOKEN}"}, "ready": "GET /health"}},
@@ -43,10 +48,15 @@ def ran(new_project):
         case("no write", {"call": "GET /work", "spans": [NO_WRITE]}),
         case("held write", {"call": "GET /hold", "spans": [NO_WRITE]}),
         case("noisy", {"call": "read", "args": {"error": True}}, server="tool"),
+        case("lost context", {"call": "GET /lose", "spans": [NO_WRITE]}),
+        case("missing", {"call": "GET /lose", "spans": [{"some": {"name": "write"}, "within": "100ms"}]}),
+        case("snapshot", {"call": "GET /work"}, {"snapshot": "work", "masks": ["$.pid", "$.env"]}),
         case("old enough", {"call": "GET /work"}, needs={"version": "17.2"}),
         case("too old", {"call": "GET /work"}, needs={"version": "17.10"}),
     ]
     project.write("cases.yaml", {"server": "api", "cases": cases})
+    golden = {"env": "<masked>", "hangups": 0, "host": "127.0.0.1:${port}", "pid": "<masked>", "starts": None}
+    project.write("snapshots/work.reply.txt", f"outcome: ok\nstatus: 200\n\n{json.dumps(golden, indent=2)}\n")
     git = ["git", "-C", project.folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for arguments in (["init"], ["add", "harness.yaml"], ["commit", "--no-gpg-sign", "-m", "A suite"]):
         subprocess.run([*git, *arguments], check=True, capture_output=True)
@@ -63,6 +73,21 @@ def test_exports_reach_servers_and_an_attached_one_is_observed(ran):
 def test_a_span_that_a_process_flushes_as_it_stops_overturns_a_check(ran):
     outcome, message = ran.verdicts()["held write"]
     assert outcome == "failed" and "A span came later" in message
+
+
+def test_a_write_that_lost_its_context_in_another_service_overturns_a_check(ran):
+    assert "the span 'write' began during the test with no call's context" in ran.verdicts()["lost context"][1]
+
+
+def test_a_missing_span_is_put_down_to_a_lost_context_or_a_silent_service(ran):
+    assert ran.verdicts()["missing"][1].splitlines()[1:3] == [
+        "The span 'write' of worker began meanwhile with no call's context.",
+        "No span of this run has service = 'slow'.",
+    ]
+
+
+def test_a_snapshot_masks_an_attached_servers_address(ran):
+    assert ran.verdicts()["snapshot"] == ("passed", None)
 
 
 def test_a_least_version_is_held_against_the_one_that_set_up_found(ran):
@@ -124,49 +149,64 @@ def test_a_failed_set_up_is_torn_down_and_a_failed_tear_down_stops_nothing_else(
     assert sorted(project.sql("SELECT failure_class FROM run_failures")) == [("clean-up",), ("provisioning",)]
     assert project.sql("SELECT test_id, name FROM artifacts") == [(None, "api.log")]
 
-    assert {row["state"] for row in project.clean(status=3)} == {"failed", "done"} and project.sandboxes()
+    assert {row["state"] for row in project.clean(fails=True)} == {"failed", "done"} and project.sandboxes()
     project.write("mended", "")
     project.clean()
     assert not project.sandboxes()
 
 
-def test_the_receiver_never_listens_on_every_address(project):
-    project = Apart(project)
-    project.write("harness.yaml", {"runtimes": {"far": {"receiver": "0.0.0.0"}}, "servers": {"api": API}})
-    project.write("cases.yaml", {"cases": [case("works", {"call": "GET /work"})]})
-    assert "`receiver` must be the one address" in project.run("harness", "run", status=2).output
+def test_the_receiver_never_listens_on_every_address():
+    with pytest.raises(UsageError, match="`receiver` must be the one address"):
+        receiver_address("0.0.0.0")
 
 
-def test_a_process_that_dies_by_itself_makes_an_absence_check_inconclusive(project):
+@pytest.mark.parametrize(("ready", "advice"), [("/health", "such as GET /health"), ("GET /health", "sent to ${port}")])
+def test_a_process_that_could_never_be_ready_is_refused(ready, advice):
+    with pytest.raises(ValueError, match=re.escape(advice)):
+        ProcessSettings(command="serve --port 8000", ready=ready)
+
+
+def test_a_process_that_dies_by_itself_however_early_fails_the_run_and_the_absence_checks(project):
     project = Apart(project)
-    suite = {"runtimes": {"here": {"processes": {"api": PROCESS}, "receiver": "127.0.0.1"}}, "servers": {"api": API}}
-    project.write("harness.yaml", suite | {"timeouts": {"settle": "2s"}})
-    project.write("cases.yaml", {"cases": [case("dies", {"call": "GET /exit", "spans": [NO_WRITE]})]})
-    assert "api, of the runtime here, ended by itself" in project.run("harness", "run", status=1).output
+    runtime = {"processes": {"early": {"command": "false"}, "api": PROCESS}, "receiver": "127.0.0.1"}
+    project.write("harness.yaml", {"runtimes": {"here": runtime}, "servers": {"api": API}})
+    down = {"eventually": {"probe": "sh -c '! kill -0 ${pid}'"}, "within": "1m"}
+    dies = {"call": "GET /exit", "save": {"pid": "$.pid"}, "spans": [NO_WRITE]}
+    project.write("cases.yaml", {"cases": [case("dies", dies, down)]})
+    output = project.run("harness", "run", status=1).output
+    assert all(f"{name}, of the runtime here, ended by itself" in output for name in ("early", "api"))
     assert project.sql("SELECT verdict FROM checks") == [("inconclusive",)]
+
+
+def test_a_kept_runtime_is_out_of_date_when_a_variable_that_it_uses_changes():
+    digest = RuntimeSettings(stages=["setup"], setup=["deploy ${env.TAG}"]).digest
+    assert digest({"TAG": "1"}) == digest({"TAG": "1", "OTHER": "2"}) != digest({"TAG": "2"})
+    assert digest({}) != digest({"DOCKER_CONTEXT": "other"})
 
 
 def test_a_kept_runtime_is_spared_by_clean_and_reused_by_the_next_run(project):
     project = Apart(project)
+    untraced = PROCESS | {"traced": False}
     runtime = {
-        "processes": {"api": PROCESS, "store": PROCESS | {"traced": False}},
+        "processes": {"api": PROCESS, "store": untraced, "relay": untraced | {"env": {"TO": "${stand_ins.hooks}"}}},
         "setup": [note("up"), "echo TEAM=blue"],
         "teardown": [note("down ${runtime.TEAM}")],
     }
-    store = {"protocol": "http", "url": "${runtime.store.url}", "traced": False}
-    project.write("harness.yaml", {"runtimes": {"here": runtime}, "servers": {"api": API, "store": store}})
+    project.write("harness.yaml", {"runtimes": {"here": runtime}, "servers": {"api": API}, "stand_ins": {"hooks": {}}})
     project.write(
         "test_it.py",
         """
         def test_it(harness):
             harness.server("api").call("GET /work").spans.some({"service": "api"})
+            store, relay = (harness.probe(f"GET {harness.runtime[name]['url']}/").result for name in ("store", "relay"))
+            assert relay["env"]["TO"] == harness.stand_in("hooks").url
             with open("pids", "a") as file:
-                print(harness.runtime["TEAM"], harness.server("store").call("GET /work").result["pid"], file=file)
+                print(harness.runtime["TEAM"], store["pid"], file=file)
         """,
     )
     try:
         project.run("harness", "run", "--keep", status=0)
-        assert [row["state"] for row in project.clean()] == ["kept"] and len(project.processes()) == 2
+        assert [row["state"] for row in project.clean()] == ["kept"] and len(project.processes()) == 3
         project.run("harness", "run", status=0)
         assert not project.processes() and not project.sandboxes()
     finally:

@@ -80,7 +80,8 @@ def test_asking_only_for_another_runtimes_test_is_refused(suite):
 
 
 def test_a_runtime_whose_need_is_unmet_does_not_start(suite):
-    assert "it needs the variable REMOTE_URL" in suite.run("harness", "run", "--runtime", "remote", status=3).output
+    ran = suite.run("harness", "run", "--runtime", "remote", "-n", "1", status=3)  # in a worker, the harder way
+    assert "it needs the variable REMOTE_URL" in ran.output
 
 
 def test_a_misspelt_feature_is_an_error_and_not_a_skip(project):

@@ -1,8 +1,5 @@
 """Set-up, undo, probes, `eventually`, stand-ins and the checks across services, in one run against a real server."""
 
-import signal
-import time
-
 import pytest
 
 from tests.project import case
@@ -77,6 +74,12 @@ PASSING = [
         stand_in("payments", answer={"json": {"id": "${unique}"}}),
         post("notify", {"url": PAY}, expect={"result": {"upstream": {"id": "${unique}"}}}),
     ),
+    case(
+        "a snapshot masks a stand-in's address",
+        stand_in("payments", answer={"json": PAY}),
+        post("notify", {"url": PAY}),
+        {"snapshot": "paid"},
+    ),
     case("orders end with their test", post("notify", {"url": PAY}, expect={"result": {"upstream": {"id": "ch_1"}}})),
     case(
         "a webhook",
@@ -150,9 +153,9 @@ FAILING = [
     (case("no logs in SQL", order(spans=[{"sql": "FROM logs"}]), mode="mute"), "no log at all was exported"),
 ]
 PYTHON_TESTS = """
-    import threading
+    import asyncio, gzip, threading
     from pathlib import Path
-    import pytest
+    import pytest, urllib3
 
     @pytest.fixture(scope="session")
     def shared(shared_harness):
@@ -185,7 +188,28 @@ PYTHON_TESTS = """
 
         harness.eventually(attempt)
 
+    def test_a_zipped_body(harness):
+        hooks = harness.stand_in("hooks")
+        urllib3.request("POST", hooks.url, body=gzip.compress(b"[7]"), headers={"Content-Encoding": "gzip"})
+        hooks.received(json=[7], within=0)
+
+    def test_a_delay_in_words(harness):
+        harness.stand_in("hooks").delay("2s")
+
+    def test_an_async_undo(harness):
+        harness.undo(asyncio.sleep, 0)
+
+    def test_a_lambda_that_finds_nothing(harness):
+        harness.eventually(lambda: {}.get("id"), within=0)
+
+    def test_a_coroutine(harness):
+        async def attempt():
+            assert False
+
+        harness.eventually(attempt)
+
     def test_a_hung_undo(harness):
+        harness.test.ledger.spent = harness.run.timeouts.undo - 2  # the others need a long budget on a busy machine
         harness.undo(Path("after-the-hang").touch)
         harness.undo(threading.Event().wait)
 """
@@ -209,10 +233,11 @@ def project(new_project):
             "shelf": {"command": ["sh", "-c", 'test -e "shelf/$0"']},
             "bank": {"url": "${stand_ins.payments}", "headers": {"X-Key": "k"}},
         },
-        "timeouts": {"settle": "50ms", "undo": "8s"},
+        "timeouts": {"settle": "50ms"},
     }
     project.write("harness.yaml", suite)
     project.write("shelf/theirs", "")
+    project.write("snapshots/paid.reply.txt", f'outcome: ok\nstatus: 200\n\n{{\n  "upstream": "{PAY}"\n}}\n')
     project.write("cases.yaml", {"cases": [*PASSING, *(failing for failing, _ in FAILING)]})
     project.write("test_python.py", PYTHON_TESTS)
     project.run("harness", "run", status=1)
@@ -221,11 +246,19 @@ def project(new_project):
 
 def test_what_should_pass_does(project):
     verdicts = project.verdicts()
-    names = [*(passing["name"] for passing in PASSING), "test_python", "test_a_hung_undo"]
+    names = [*(passing["name"] for passing in PASSING), "test_python", "test_a_zipped_body", "test_a_hung_undo"]
     assert {name: verdicts[name] for name in names} == dict.fromkeys(names, ("passed", None))
 
 
-@pytest.mark.parametrize(("name", "words"), [(failing["name"], words) for failing, words in FAILING])
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        *((failing["name"], words) for failing, words in FAILING),
+        ("test_a_lambda_that_finds_nothing", "it gave None"),
+        ("test_a_delay_in_words", "a delay is a number of seconds"),
+        ("test_a_coroutine", "would never be run"),
+    ],
+)
 def test_what_should_fail_says_why(project, name, words):
     outcome, message = project.verdicts()[name]
     assert outcome == "failed"
@@ -238,12 +271,16 @@ def test_undo_runs_in_reverse_and_leaves_only_what_was_there(project):
 
 
 def test_a_failed_or_hung_undo_is_reported_apart_and_the_rest_still_run(project):
-    failed, hung = project.sql("SELECT message, failure_class FROM run_failures ORDER BY message")
+    failed, unrun, hung = project.sql("SELECT message, failure_class FROM run_failures ORDER BY message")
+    assert "an async one would never be run" in unrun[0]
     assert "clean-up of a failed undo\ncould not undo with POST /remove" in failed[0]
     assert "its share of `timeouts.undo`" in hung[0]
     assert failed[1] == hung[1] == "clean-up"
     assert (project.folder / "after-the-hang").exists()
-    assert project.sql("SELECT state FROM undos WHERE state <> 'done' ORDER BY 1") == [("failed",), ("timed-out",)]
+    assert project.sql("SELECT DISTINCT state FROM undos WHERE state <> 'done' ORDER BY 1") == [
+        ("failed",),
+        ("timed-out",),
+    ]
 
 
 def test_set_up_clean_up_and_abandoned_tries_earn_no_credit(project):
@@ -277,6 +314,8 @@ MISTAKES = [
     (stand_in("hooks"), "has one of `fail`"),
     (stand_in("hooks", fail=200), "from 400 to 599"),
     (stand_in("hooks", received={}, route="/x"), "/x is not a route"),
+    ({"kill": "shp"}, "the suite has no server or process shp; did you mean shop?"),
+    ({"signal": "shop", "send": "HUPP"}, "there is no signal HUPP; did you mean HUP"),
     ({"eventually": []}, "at least one step"),
     (put("x", undo=remove("${later}")), "unknown placeholder ${later}"),
     (post("order", spans=[{"through": ["gateway"]}]), "at least two stops"),
@@ -294,22 +333,3 @@ def test_mistakes_are_refused_before_anything_starts(new_project):
     lines = project.run("harness", "validate", status=2).output.splitlines()
     for number, (_, words) in enumerate(MISTAKES):
         assert any(f"m{number}.yaml:" in line and words in line for line in lines), (words, lines)
-
-
-@pytest.mark.parametrize(("number", "state"), [(signal.SIGINT, "done"), (signal.SIGKILL, "pending")])
-def test_ctrl_c_runs_the_ledger_and_a_killed_run_says_what_it_left(new_project, number, state):
-    project = new_project()
-    project.write("harness.yaml", {"servers": {"sh": {"protocol": "cli", "command": ["sh", "-c"], "traced": False}}})
-    steps = [{"call": ["touch made"], "undo": {"call": ["rm made"]}}, {"call": ["touch waiting"]}]
-    project.write("cases.yaml", {"cases": [case("slow", *steps, {"eventually": {"probe": "false"}, "within": "1m"})]})
-    with project.start("harness", "run", env={"TMPDIR": str(project.folder)}) as run:
-        while not (project.folder / "waiting").exists():
-            assert run.poll() is None, run.communicate()
-            time.sleep(0.02)
-        run.send_signal(number)
-        run.communicate(timeout=60)
-    assert (project.folder / "made").exists() == (state == "pending")
-    assert project.run("analysis", "sql", "SELECT state FROM undos", "--format", "csv").stdout.split() == [
-        "state",
-        state,
-    ]

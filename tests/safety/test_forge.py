@@ -1,26 +1,31 @@
 """cases/forge, against a real Gitea."""
 
-import subprocess
-import sys
-import uuid
-from pathlib import Path
+import json
 
 import pytest
 import urllib3
 
 from tests.project import ROOT, need
+from tests.runtimes.rig import Apart
 from tests.safety.shops import everything_stored
 
-SUITE, SCRIPT = ROOT / "cases/forge", [sys.executable, ROOT / "playgrounds/forge/gitea.py"]
+SUITE = ROOT / "cases/forge"
 
 
 @pytest.fixture
-def gitea():
+def gitea(new_project):
+    """The variables of the one that the suite's own runtime starts, which must be gone in the end."""
     need("conda/bin/gitea")
-    folder = Path("/tmp") / f"gitea-{uuid.uuid4().hex}"  # under root it runs as nobody, who cannot enter tmp_path
-    made = subprocess.check_output([*SCRIPT, "up", folder], text=True)
-    yield dict(line.split("=", 1) for line in made.split())
-    subprocess.check_call([*SCRIPT, "down", folder])
+    project = Apart(new_project())
+    try:
+        project.run("harness", "run", SUITE, "--keep", "-k", "created", status=0)
+        (sandbox,) = project.sandboxes()
+        exports = json.loads((sandbox / "claim.json").read_text())["exports"]
+        yield exports
+    finally:
+        project.clean("--kept")
+    with pytest.raises(urllib3.exceptions.NewConnectionError):
+        urllib3.request("GET", exports["GITEA_URL"], retries=False)
 
 
 def test_an_existing_gitea_is_left_as_it_was_and_its_token_is_found_nowhere(project, gitea):
@@ -30,7 +35,8 @@ def test_an_existing_gitea_is_left_as_it_was_and_its_token_is_found_nowhere(proj
 
     ask("POST", "/user/repos", {"name": "theirs"})
     before = ask("GET", "/user/repos")
-    ran = project.run("harness", "run", SUITE, "--runtime", "existing", "--junit", "junit.xml", env=gitea, status=0)
+    env = gitea | {"GITEA_URL": f"{gitea['GITEA_URL']}/"}  # as a browser shows it
+    ran = project.run("harness", "run", SUITE, "--runtime", "existing", "--junit", "junit.xml", env=env, status=0)
 
     assert [repo["name"] for repo in before] == ["theirs"]
     assert ask("GET", "/user/repos") == before
@@ -38,11 +44,3 @@ def test_an_existing_gitea_is_left_as_it_was_and_its_token_is_found_nowhere(proj
     assert project.sql("SELECT state, count(*) FROM undos GROUP BY 1") == [("done", 6)]
     files = [path.read_bytes().decode(errors="replace") for path in project.folder.rglob("*") if path.is_file()]
     assert not [text for text in (ran.output, everything_stored(project), *files) if gitea["GITEA_TOKEN"] in text]
-
-
-def test_its_own_gitea_comes_and_goes(project):
-    need("conda/bin/gitea")
-    project.run("harness", "run", SUITE, "-k", "created", status=0)
-    ((url,),) = project.sql("""SELECT "url.full" FROM spans WHERE "http.request.method" = 'POST'""")
-    with pytest.raises(urllib3.exceptions.NewConnectionError):
-        urllib3.request("GET", url, retries=False)

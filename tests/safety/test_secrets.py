@@ -115,27 +115,36 @@ def test_a_leak_that_is_no_tests_fails_the_run(leaky):
     assert "in the attributes of the span 'poll', outside any test's call" in message
 
 
-def test_a_short_secret_spares_the_structure_and_an_unset_one_fails_the_run(project):
-    project.write("harness.yaml", {"servers": {"s": scripted()}, "secrets": ["SHORT", "NUMBER", "UNSET"]})
-    step = {"call": "read", "args": {"a": "a test, the latest", "n": 1234}, "spans": [{"some": "duration_ms < 1234"}]}
-    project.write("cases.yaml", {"cases": [case("one", step)]})
-    ran = project.run("harness", "run", env={"SHORT": "test", "NUMBER": "1234"}, status=1)
-    assert "the secret UNSET was never set" in ran.output
-    ((args,),) = project.sql("SELECT args::VARCHAR FROM calls WHERE role = 'test'")
-    assert "a ****, the latest" in args and "1234" not in args
-    assert project.sql("SELECT state FROM coverage WHERE action = 'read'") == [("asserted",)]
-
-
-def test_leaks_of_commands_and_of_a_runtimes_processes_are_blamed_rightly_under_concurrency(project):
+@pytest.fixture(scope="module")
+def mixed(new_project):
+    """Short and unset secrets, and the leaks of commands and of a runtime's process, under concurrency."""
+    project = new_project()
     command = {"protocol": "cli", "command": ["sh", "-c"], "traced": False, "inherit": ["SHOP_CODE"]}
-    worker = {"command": ["sh", "-c", 'echo "$CODE"; echo up; exec sleep 60'], "ready": "up"}
+    # More follows the leak than an artifact holds.
+    worker = {"command": ["sh", "-c", 'echo "$CODE"; seq 300000; echo up; exec sleep 300'], "ready": "up"}
     runtime = {"processes": {"worker": worker | {"env": {"CODE": "${env.SHOP_CODE}"}}}}
-    project.write(
-        "harness.yaml", {"servers": {"sh": command}, "secrets": ["SHOP_CODE"], "runtimes": {"local": runtime}}
-    )
+    suite = {"servers": {"sh": command, "s": scripted()}, "secrets": ["SHOP_CODE", "SHORT", "NUMBER", "UNSET"]}
+    project.write("harness.yaml", suite | {"runtimes": {"local": runtime}})
     scripts = {"stdout": 'echo "$SHOP_CODE"', "stderr": 'echo "$SHOP_CODE" >&2', "innocent": "sleep 0.1"}
-    project.write("cases.yaml", {"cases": [case(name, {"call": [script]}) for name, script in scripts.items()]})
-    ran = project.run("harness", "run", "--concurrency", "3", env=ENV, status=1)
-    outcomes = {name: outcome for name, (outcome, _) in project.verdicts().items()}
-    assert outcomes == {"stdout": "failed", "stderr": "failed", "innocent": "passed"}
-    assert "worker leaked the secret SHOP_CODE in the output" in ran.output
+    step = {"call": "read", "args": {"a": "a test, the latest", "n": 9876543}, "spans": [{"some": "1 < 9876543"}]}
+    cases = [*(case(name, {"call": [script]}) for name, script in scripts.items()), case("short", step, server="s")]
+    project.write("cases.yaml", {"server": "sh", "cases": cases})
+    env = ENV | {"SHORT": "test", "NUMBER": "9876543"}
+    project.output = project.run("harness", "run", "--concurrency", "3", env=env, status=1).output
+    return project
+
+
+def test_a_short_secret_spares_the_structure(mixed):
+    ((args,),) = mixed.sql("SELECT args::VARCHAR FROM calls WHERE role = 'test' AND server = 's'")
+    assert "a ****, the latest" in args and "9876543" not in args
+    assert mixed.sql("SELECT state FROM coverage WHERE action = 'read'") == [("asserted",)]
+
+
+def test_a_secret_that_was_never_set_fails_the_run(mixed):
+    assert "the secret UNSET was never set" in mixed.output
+
+
+def test_leaks_of_commands_and_of_a_runtimes_processes_are_blamed_rightly(mixed):
+    outcomes = {name: outcome for name, (outcome, _) in mixed.verdicts().items()}
+    assert outcomes == {"stdout": "failed", "stderr": "failed", "innocent": "passed", "short": "passed"}
+    assert mixed.output.count("worker leaked the secret SHOP_CODE in the output") == 1

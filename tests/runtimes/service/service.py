@@ -1,6 +1,7 @@
 """A traced service, for this machine or a container. It needs only the stdlib.
 
-service.py http PORT   GET /work, /hold (a write that is exported only at SIGTERM), /exit and /health
+service.py http PORT   GET /work, /exit, /health, /hold (a write that is exported only at SIGTERM),
+                       /lose (a worker's write with no context) and /notify (a request to HOOK_URL)
 service.py mcp         the tools `work` and `hold`, on stdio
 service.py greet       an argparse command, for the agent to trace
 """
@@ -19,10 +20,14 @@ from urllib.request import ProxyHandler, Request, build_opener
 held, hangups = [], []
 
 
-def export(spans):
-    if not spans or not (endpoint := os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")):
+def export(spans, service=None):
+    if (
+        not spans
+        or "OTEL_SDK_DISABLED" in os.environ
+        or not (endpoint := os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"))
+    ):
         return
-    resource = {"attributes": pairs({"service.name": os.environ["OTEL_SERVICE_NAME"]})}
+    resource = {"attributes": pairs({"service.name": service or os.environ["OTEL_SERVICE_NAME"]})}
     body = json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans}]}]}).encode()
     token = unquote(os.environ.get("OTEL_EXPORTER_OTLP_HEADERS", "")).partition("=")[2]
     headers = {"Content-Type": "application/json", "Authorization": token}
@@ -40,6 +45,10 @@ def span(name, kind, trace, parent, attributes):
 
 
 def serve(action, traceparent, attributes):
+    if action == "lose":
+        export([span("write", 3, os.urandom(16).hex(), "", {"db.operation.name": "INSERT"})], "worker")
+    if action == "notify":
+        build_opener(ProxyHandler({})).open(os.environ["HOOK_URL"], b"{}").close()
     if traceparent:
         own = span(action, 2, *traceparent.split("-")[1:3], attributes)
         export([own])
@@ -53,13 +62,13 @@ def serve(action, traceparent, attributes):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         attributes = {"http.request.method": "GET", "http.route": self.path}
-        body = json.dumps(serve(self.path[1:], self.headers["traceparent"], attributes)).encode()
+        reply = serve(self.path[1:], self.headers["traceparent"], attributes)
+        body = json.dumps(reply | {"host": self.headers["host"]}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
         if self.path == "/exit":
-            time.sleep(0.2)
             os._exit(1)
 
 
