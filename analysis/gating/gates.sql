@@ -111,13 +111,15 @@ WHERE complete AND coalesce(credited.rank > states.rank, true)
 GROUP BY run_id, server, action, kept.state;
 
 -- name: sessions
--- A session stayed silent or lost some calls' spans, an export was rejected, or no test called a surface.
+-- A session stayed silent, lost some calls' spans or ended by itself, an export was rejected, or no test called a surface.
 SELECT run_id, if(state = 'silent', 'error', 'warning'), NULL, concat(
     configuration,
     if(state = 'silent', ' was called and stayed silent', format(' sent the spans of {} of {} calls', observed_calls, calls)),
     ': ' || silence
 )
 FROM sessions WHERE state IN ('silent', 'partial')
+UNION
+SELECT run_id, 'warning', NULL, configuration || ' ended before the harness stopped it' FROM sessions WHERE died
 UNION
 SELECT run_id, 'warning', NULL,
     concat(server, ' on ' || nullif(surface, 'default'), ' was not observed: no test called it')

@@ -112,6 +112,7 @@ def run_unsound(project):
         case("reads", {"call": "read"}, surfaces=["one", "two"]),
         case("mute", {"call": "read", "spans": [{"some": {"name": "x"}}]}, server="mute", known_issue="no x"),
         case("sends garbage", {"call": "read", "args": {"garbage": True}}, surfaces=["two"]),
+        case("exits", {"call": "read", "args": {"exit": 3}}, server="plain"),
         case("plain", {"call": "read"}, server="plain"),
     ]
     project.write("cases.yaml", {"server": "app", "cases": cases})

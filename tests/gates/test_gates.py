@@ -152,11 +152,12 @@ def test_a_known_issue_fails_when_it_is_fixed_or_fails_for_another_reason(unsoun
     assert message in said
 
 
-def test_a_silent_session_is_red_and_an_uncalled_surface_and_a_rejected_export_are_reported(unsound):
+def test_a_silent_session_is_red_and_lesser_faults_of_sessions_are_reported(unsound):
     (silent,) = found(unsound, "sessions")
     assert silent.startswith("mute was called and stayed silent")
     warnings = "\n".join(found(unsound, "sessions", level="warning"))
     assert "app on three was not observed: no test called it" in warnings
+    assert "plain ended before the harness stopped it" in warnings
     assert "exports that were rejected, wholly or in part: 1" in warnings
     assert "rejected-export" in [row["rule"] for row in rows(unsound, "lint", status=1)]
 
@@ -251,7 +252,7 @@ def test_idle_sessions_are_named_apart_and_never_hide_an_observed_surface(sound,
         ("two", "observed", 1, 1),
     ]
     rolled_up, called, idle = analysis(unsound, "sessions").stdout.split("\n\n")[:3]
-    assert {"app three default not observed 0 1 0 0", "plain default default untraced 1 0 1 0"} < set(words(rolled_up))
+    assert {"app three default not observed 0 1 0 0", "plain default default untraced 2 0 2 0"} < set(words(rolled_up))
     assert "app[three]" in idle
     assert "app[three]" not in called
     assert max(map(len, f"{rolled_up}\n{called}".splitlines())) <= 100
