@@ -1,14 +1,9 @@
-"""A stateful stand-in for a small part of GitLab's REST API. Whatever it does not model is a 404.
+"""A stateful stand-in for a small part of GitLab's REST API. Whatever it does not model is a 404."""
 
-with Backend() as gitlab:       # in a fixture: gitlab.url, gitlab.digest(), gitlab.requests
-python backend.py --port 8080   # alone: GET /-/digest and GET /-/requests tell the same
-"""
-
-import argparse
 import hashlib
 import json
 import threading
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
@@ -58,16 +53,6 @@ KINDS = {
     "milestones": Kind(("id",), ("title",), unique="title"),
     "notes": Kind(("id",), ("body",)),
 }
-
-
-@dataclass(frozen=True)
-class Request:
-    """A request that the backend received, and the status that it answered."""
-
-    method: str
-    path: str
-    params: Fields  # the query and the JSON body together
-    status: int
 
 
 class Refusal(Exception):
@@ -234,12 +219,11 @@ class Backend(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, port: int = 0) -> None:
-        super().__init__(("127.0.0.1", port), Handler)
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests: list[Request] = []
         self._forge = Forge(self.url)
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
@@ -258,10 +242,6 @@ class Backend(ThreadingHTTPServer):
         url = urlsplit(target)
         params: Fields = dict(parse_qsl(url.query))
         with self._lock:
-            if url.path == "/-/digest":
-                return 200, json.dumps({"digest": self.digest()}).encode()
-            if url.path == "/-/requests":
-                return 200, json.dumps([asdict(request) for request in self.requests]).encode()
             try:
                 params |= json.loads(body or "{}") or {}
                 status, reply = self._forge.answer(method, url.path.removeprefix("/api/v4/"), params)
@@ -269,7 +249,6 @@ class Backend(ThreadingHTTPServer):
                 status, reply = refusal.status, {"message": refusal.message}
             except (AttributeError, KeyError, TypeError, ValueError) as error:
                 status, reply = 400, {"message": f"the parameters do not fit: {error!r}"}
-            self.requests.append(Request(method, url.path, params, status))
             return status, b"" if reply is None else json.dumps(reply).encode()
 
 
@@ -287,11 +266,3 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(start.encode() + (b"" if self.command == "HEAD" else reply))
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = respond
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Serve a stand-in for GitLab's REST API on loopback.")
-    parser.add_argument("--port", type=int, default=0, help="by default, any free one")
-    backend = Backend(parser.parse_args().port)
-    print(backend.url, flush=True)
-    backend.serve_forever()
