@@ -65,6 +65,13 @@ cases:
         spans:
           - one: {error.type: cancelled}
 
+  - name: a task is cancelled
+    steps:
+      - call: simulate-research-query
+        args: {topic: coffee}
+        cancel_after: 10ms
+        expect: {status: cancelled}
+
   - name: a tool that must run as a task is followed to its result
     steps:
       - call: simulate-research-query

@@ -60,7 +60,7 @@ def _create(path: Path, name: str, server: dict[str, Any], hints: Hints) -> Surv
         if isinstance(error, EnvironmentFailure):
             raise EnvironmentFailure(
                 f"{error}\nNothing was written. It was taken for {server['protocol']}; `harness init --help` has"
-                " --protocol, --env, --openapi and --action."
+                " --protocol, --url, --env, --openapi and --action."
             ) from None
         raise
     if server["protocol"] == "cli" and found.actions:

@@ -75,6 +75,8 @@ class Connection(ABC):
         self.inbox = Inbox()
         self.broken: Future[str] = Future()
         """Done, with the reason, once no more can be said."""
+        self.breach: str | None = None
+        """How the server broke the protocol, for as long as no request has failed for it."""
         if child:
             threading.Thread(target=self._watch, args=(child,), name="json-rpc", daemon=True).start()
 
@@ -146,11 +148,17 @@ class Connection(ABC):
     def _post(self, body: bytes, pending: Pending, message: Any, headers: Headers) -> Pending:
         with self._lock:
             if self.broken.done():
+                self.breach = None if pending.ids else self.breach
                 raise NotSent(self.broken.result())
             for request_id in pending.ids:
                 self._pending[request_id] = pending
         self._transmit(body, pending, message, headers)
         return pending
+
+    def _violated(self, violation: Violation) -> None:
+        if not self._pending and not self.broken.done():
+            self.breach = f"the server {violation}"
+        self.fail(f"the server {violation}")
 
     def _watch(self, child: Child) -> None:
         """A descendant may hold the pipe or the socket open after the server has gone."""
@@ -162,7 +170,12 @@ class Connection(ABC):
 
     def _receive(self, body: bytes, asked_by: Pending | None = None) -> None:
         """Take in a message or a batch. `asked_by` is given where the transport itself tells whom an error answers."""
-        received = parsed(body)
+        try:
+            received = msgspec.json.decode(body)
+        except (ValueError, RecursionError) as problem:
+            # The start of a long message does not show a NaN or half a surrogate pair that is further on.
+            why = f" ({problem})" if body.lstrip().startswith(b"{") else ""
+            raise Violation(self._not_json_rpc(quoted(body) + why)) from None
         for message in received if isinstance(received, list) and received else [received]:
             if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
                 raise Violation(self._not_json_rpc(quoted(body)))

@@ -96,7 +96,7 @@ class Pipes(Connection):
                 self._receive(body)
             self.fail("the server ended" if self.child.wait(1) else "the server closed its stdout")
         except Violation as violation:
-            self.fail(f"the server {violation}")
+            self._violated(violation)
         with self.child.stdout as stream:
             while stream.read(1 << 16):  # so that it does not block while it stops
                 pass

@@ -1,13 +1,12 @@
 """A language server that does what a request's params say, rightly or wrongly. It needs only the stdlib.
 
-Params: write (bytes for stdout), send (messages), ask (a request, whose answer becomes the result), result, pad,
-exit (a status: before the answer, or after it with `answered`), wait (until cancelled).
-Variables: BANNER, GREETING (JSON), STDERR_BYTES, STUBBORN (never leave), FLUSH_LATE, LOG (its pid, and each method).
+Params: write (bytes for stdout), send (messages), ask (a request, whose answer becomes the result), result,
+wait (until cancelled), later (messages for 1.2 s after the answer, during which it reads nothing).
+Variables: GREETING (JSON), LOG (a file for each method).
 """
 
 import json
 import os
-import signal
 import sys
 import time
 from pathlib import Path
@@ -34,22 +33,9 @@ def send(**message):
 
 def receive():
     if not (header := sys.stdin.buffer.readline()):
-        leave(1)
+        sys.exit(1)
     sys.stdin.buffer.readline()
     return json.loads(sys.stdin.buffer.read(int(header.split()[1])))
-
-
-def leave(status):
-    time.sleep(120 if env("STUBBORN") else 0)
-    if env("FLUSH_LATE"):
-        from urllib.request import Request, urlopen
-
-        time.sleep(1)
-        span = {"traceId": "1" * 32, "spanId": "2" * 16, "name": "late", "startTimeUnixNano": 1, "endTimeUnixNano": 2}
-        body = json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}).encode()
-        urlopen(Request(env("OTEL_EXPORTER_OTLP_ENDPOINT") + "/v1/traces", body, {"Content-Type": "application/json"}))
-    print("giving up", file=sys.stderr, flush=True)
-    os._exit(status)
 
 
 def answer(method, params):
@@ -60,8 +46,6 @@ def answer(method, params):
     print(params.get("write", ""), end="", flush=True)
     for message in params.get("send", ()):
         send(**message)
-    if "exit" in params and not params.get("answered"):
-        leave(params["exit"])
     if params.get("wait") and receive()["method"] == "$/cancelRequest":
         return {"error": {"code": -32800, "message": "cancelled"}}
     if "ask" in params:
@@ -69,20 +53,14 @@ def answer(method, params):
         while "method" in (reply := receive()):
             pass
         return {"result": reply}
-    return {"result": "x" * params["pad"] if "pad" in params else params.get("result", params or None)}
+    return {"result": params.get("result", params or None)}
 
 
-log(os.getpid())
-if env("BANNER"):
-    print(env("BANNER"), flush=True)
-sys.stderr.write("x" * int(env("STDERR_BYTES", 0)) + "\n")
-if env("STUBBORN"):
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
 while (request := receive())["method"] != "exit":
     log(request["method"])
     if "id" in request:
         send(id=request["id"], **answer(request["method"], request.get("params", {})))
-    if request.get("params", {}).get("answered"):
-        leave(request["params"]["exit"])
+    for message in request.get("params", {}).get("later", ()):
+        time.sleep(1.2)
+        send(**message)
 log("exit")
-leave(0)

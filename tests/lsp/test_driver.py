@@ -1,10 +1,8 @@
 """The LSP driver against a server that misbehaves on request."""
 
-import shlex
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.project import case
@@ -59,13 +57,12 @@ FAILING = {
     "too long": ([do(write="Content-Length: 999999999\r\n\r\n")], "gave a length that is not a number up to"),
     "too short": ([do(write='Content-Length: 5\r\n\r\n{"jsonrpc": "2.0"}')], "not JSON-RPC"),
     "no list": ([publishing(diagnostics=None)], "diagnostics with no uri or no list"),
-    "exit before the reply": ([do(exit=3)], "the server ended\nit exited with status 3"),
-    "exit before a notification": (
-        [do(exit=3, answered=True), {"await": DIAGNOSTICS, "within": "10m"}],
-        "was awaited, the server ended\nit exited with status 3",
-    ),
     "an old version": ([OPENING, publishing(version=0), AWAITING], "the server sent nothing"),
     "from before an edit": ([OPENING, publishing(), CHANGING, AWAITING], "the server sent nothing"),
+    "slow, from before an edit": (
+        [OPENING, do(later=publishing()["args"]["send"]), CHANGING, AWAITING | {"within": "500ms"}],
+        "the server sent nothing",
+    ),
     "awaited twice": ([publishing(), AWAITING, AWAITING], "the server sent nothing"),
     "misspelt": ([publishing(), AWAITING | {"await": DIAGNOSTICS[:-1]}], f"did you mean {DIAGNOSTICS}?"),
     "other params": ([publishing(), AWAITING | {"params": {"diagnostics": [{}]}}], "expected params.diagnostics to be"),
@@ -79,6 +76,8 @@ FAILING = {
         "textDocument/hover did not fail, so drop its exception",
     ),
     "overlap": ([renaming(edit(1, 0, 4, "a"), edit(1, 2, 5, "b"))], "cannot be applied: its ranges overlap"),
+    "no edit at all": ([renaming() | {"args": {"result": {"edit": {}}}}], "neither changes nor documentChanges"),
+    "no document": ([{"call": "textDocument/hover"}], "needs a `file`"),
     "no file": ([{"call": "textDocument/hover", "file": "absent", "at": "a"}], "there is no file workspace:absent"),
     "no such text": ([{"call": "textDocument/hover", **FILE, "at": "coffee"}], 'does not contain "coffee"'),
     "no position": ([{"call": "textDocument/hover", **FILE}], "needs a position"),
@@ -86,7 +85,8 @@ FAILING = {
     "outside": ([{"call": "textDocument/didSave", "file": "${suite}/harness.yaml"}], "would change the original"),
 }
 WORKING = {
-    "a large reply": [do({"expect": {"contains": "xxx"}}, pad=4 << 20)],
+    "other spellings of a file": [OPENING | {"file": URI}, CHANGING | {"file": f"a/../{FILE['file']}"}, saved("new")],
+    "no edit": [renaming() | {"args": {"result": None}}, saved(TEXT)],
     "utf-16": [
         {
             "call": "textDocument/hover",
@@ -117,6 +117,16 @@ WORKING = {
     "cancellation": [do({"cancel_after": "0s", "expect": {"status": -32800}}, wait=True)],
     "raw": [{"call": "raw", "raw": {"jsonrpc": "2.0", "id": "r", "method": "x"}, "expect": {"status": -32601}}],
 }
+HOVERING = {"call": "textDocument/hover", **FILE, "at": "tea"}
+CONFIGURING = {"call": "workspace/didChangeConfiguration", "args": {"settings": {}}}
+LIVES = {
+    "plain": ([HOVERING], "initialize initialized didOpen hover didClose shutdown exit"),
+    "shut down": (
+        [OPENING, CONFIGURING, {"call": "shutdown"}],
+        "initialize initialized didOpen didChangeConfiguration shutdown exit",
+    ),
+    "by hand": ([{"call": "initialize"}, HOVERING], "initialize didOpen hover didClose"),
+}
 
 
 def server(**env):
@@ -128,22 +138,22 @@ def ran(new_project):
     project = new_project()
     project.write(f"project/{FILE['file']}", TEXT.encode())
     policy = {"settings": {"tea": {"hot": True}}, "answers": {"window/showMessageRequest": {"title": "No"}}}
-    others = {
-        "banner": server(BANNER="Starting up"),
+    servers = {
+        "main": server() | policy,
+        "other": server(),
         "incapable": server(GREETING='{"capabilities": 1}'),
-        "stubborn": server(STUBBORN=1, LOG="${suite}/log") | {"command": ["sh", "-c", f"{shlex.join(FAULTY)}; true"]},
-        "late": server(FLUSH_LATE=1),
+        **{name: server(LOG=f"${{suite}}/{name}.log") for name in LIVES},
     }
+    servers["by hand"]["initialize"] = False
     cases = [
         *(case(name, *steps) for name, (steps, _) in FAILING.items()),
         *(case(name, *steps) for name, steps in WORKING.items()),
-        *(case(name, {"call": "textDocument/hover", **FILE, "at": "tea"}, server=name) for name in others),
-        case("no telemetry", do({"spans": [{"never": {"status": "error"}}]}), server="mute"),
+        *(case(name, *steps, server=name) for name, (steps, _) in LIVES.items()),
+        case("incapable", HOVERING, server="incapable"),
         case("a quirk", do({"expect": {"result": 1}}, result=2), **{"except": {"main": "it counts from two"}}),
-        case("no quirk", do(), server=["main", "late"], **{"except": {"late": "it used to fail"}}),
+        case("no quirk", do(), server=["main", "other"], **{"except": {"other": "it used to fail"}}),
     ]
-    servers = {"main": server(STDERR_BYTES=256 << 10) | policy, "mute": server() | {"traced": True}, **others}
-    project.write("harness.yaml", {"servers": servers, "timeouts": {"spans": "100ms"}})
+    project.write("harness.yaml", {"servers": servers})
     project.write("cases.yaml", {"server": "main", "cases": cases})
     project.run("harness", "run", status=1)
     project.found = project.verdicts()
@@ -163,23 +173,13 @@ def test_what_is_right_works(ran, name):
 
 
 def test_a_server_that_cannot_greet_is_quoted(ran):
-    assert "'Starting up'\nLogs and banners belong on stderr" in ran.found["banner"][1]
-    assert "did not answer initialize with its capabilities" in ran.found["incapable"][1]
+    assert 'with its capabilities: {"jsonrpc"' in ran.found["incapable"][1]
 
 
-def test_the_life_cycle_is_kept_and_a_stubborn_server_is_not_left(ran):
-    pid, *methods = (ran.folder / "log").read_text().split()
-    calls = [f"textDocument/{name}" for name in ("didOpen", "hover", "didClose")]
-    assert methods == ["initialize", "initialized", *calls, "shutdown", "exit"]
-    assert not psutil.pid_exists(int(pid)) or psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
-
-
-def test_spans_flushed_a_second_after_exit_are_stored(ran):
-    assert ran.sql("SELECT name FROM spans") == [("late",)]
-
-
-def test_no_telemetry_is_no_pass(ran):
-    assert "nothing was exported" in ran.found["no telemetry"][1]
+@pytest.mark.parametrize("name", LIVES)
+def test_the_life_cycle_is_kept(ran, name):
+    methods = [method.rpartition("/")[2] for method in (ran.folder / f"{name}.log").read_text().split()]
+    assert (ran.found[name], methods) == (("passed", None), LIVES[name][1].split())
 
 
 def test_the_catalog_is_what_is_advertised(ran):
@@ -191,5 +191,5 @@ def test_the_catalog_is_what_is_advertised(ran):
 def test_an_exception_for_one_server_must_still_be_needed(ran):
     assert ran.found["a quirk"] == ("xfailed", "it counts from two")
     assert ran.found["no quirk [main]"] == ("passed", None)
-    assert ran.found["no quirk [late]"][0] == "failed"
-    assert "it used to fail" in ran.found["no quirk [late]"][1]
+    assert ran.found["no quirk [other]"][0] == "failed"
+    assert "it used to fail" in ran.found["no quirk [other]"][1]

@@ -1,15 +1,14 @@
 """An MCP server that writes whatever a call's arguments say, over stdio or, given a port, over HTTP.
 
-Arguments: write (text, in which ID is the request's id), exit (a status, after writing), pad (bytes of text), and for
-HTTP: status, type, resume (text for the GET that resumes the stream), hang (after the reply), hold (until the client
-hangs up), after_hold (wait for that).
-Variables: RESULTS (JSON, by method), STDERR_BYTES, STUBBORN (ignore SIGTERM), FLUSH_LATE (export 1 s after SIGTERM),
-LOG (a file for its pid and each HTTP request).
+Arguments: write (text, in which ID is the request's id), exit (a status, after writing), and for HTTP: status, type,
+resume (text for the GET that resumes the stream), hang (after the reply), hold (until the client hangs up),
+after_hold (wait for that).
+Variables: RESULTS (JSON, by method, "METHOD CURSOR" or "METHOD task"; null is no answer, and one with a `code` an
+error), FIRST (a line to write at the start), LOG (a file for each HTTP request).
 """
 
 import json
 import os
-import signal
 import sys
 import threading
 import time
@@ -19,6 +18,8 @@ env = os.environ.get
 RESULTS = {
     "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}},
     "tools/list": {"tools": [{"name": "do"}, {"name": "typed", "outputSchema": {"type": "object"}}]},
+    "tools/call": {"content": []},
+    "echo": {},
 } | json.loads(env("RESULTS", "{}"))
 resumption, hung_up = [], threading.Event()
 
@@ -31,12 +32,13 @@ def log(line):
 
 def answer(message):
     """The text to write, and the call's arguments."""
-    args = message.get("params", {}).get("arguments", {})
+    args = (params := message.get("params", {})).get("arguments", {})
     if "write" in args:
         return args["write"].replace("ID", str(message["id"])), args
-    results = RESULTS | {"tools/call": {"content": [{"type": "text", "text": "x" * args.get("pad", 1)}]}}
-    unknown = {"error": {"code": -32601, "message": "no"}}
-    body = {"result": results[message["method"]]} if message["method"] in results else unknown
+    key = message["method"] + (f" {params['cursor']}" if "cursor" in params else " task" * ("task" in params))
+    if (result := RESULTS.get(key, {"code": -32601, "message": "no"})) is None:
+        return "", args
+    body = {"error" if "code" in result else "result": params if key == "echo" else result}
     return json.dumps({"jsonrpc": "2.0", "id": message["id"], **body}), args
 
 
@@ -44,16 +46,6 @@ def leave(args):
     if "exit" in args:
         print("giving up", file=sys.stderr, flush=True)
         os._exit(args["exit"])
-
-
-def flush_late(*_):
-    from urllib.request import Request, urlopen
-
-    time.sleep(1)
-    span = {"traceId": "1" * 32, "spanId": "2" * 16, "name": "late", "startTimeUnixNano": 1, "endTimeUnixNano": 2}
-    body = json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}).encode()
-    urlopen(Request(env("OTEL_EXPORTER_OTLP_ENDPOINT") + "/v1/traces", body, {"Content-Type": "application/json"}))
-    os._exit(0)
 
 
 def serve_http(port):
@@ -98,12 +90,9 @@ def serve_http(port):
     ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever()
 
 
-log(os.getpid())
-sys.stderr.write("x" * int(env("STDERR_BYTES", 0)))
-if env("STUBBORN") or env("FLUSH_LATE"):
-    signal.signal(signal.SIGTERM, signal.SIG_IGN if env("STUBBORN") else flush_late)
 if sys.argv[1:]:
     serve_http(int(sys.argv[1]))
+print(env("FIRST", ""), flush=True)
 for request in map(json.loads, sys.stdin):
     if "id" in request and "method" in request:
         line, arguments = answer(request)

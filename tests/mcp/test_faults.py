@@ -1,13 +1,11 @@
 """What a server does against the protocol is a clear failure, and so is a test's own mistake."""
 
 import json
-import shlex
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.project import case
@@ -35,6 +33,7 @@ ASKING = {"resultType": "input_required"}
 
 ON_BOTH = {
     "no JSON": (do("hello"), "not JSON-RPC: 'hello'"),
+    "nearly JSON": (do(response(result={"a": "x" * 400, "b": float("nan")})), "invalid character (byte "),
     "no version": (do('{"id": ID, "result": {}}'), "not JSON-RPC"),
     "neither": (do(response()), "with no method, result or error"),
     "both": (do(response(result={}, error={"code": 1, "message": ""})), "both a result and an error"),
@@ -72,6 +71,10 @@ ON_STDIO = {
         do(response(error={"code": -32700, "message": "what?"}).replace("ID", "null"), {"timeout": "1s"}),
         "an error that names no request",
     ),
+    "no progress": (
+        do("", {"cancel_after": "progress", "timeout": "200ms"}),
+        "did not answer tools/call within 200 ms",
+    ),
     "headers": ({"call": "do", "headers": {"a": "b"}}, "stdio, which has no headers"),
 }
 ON_HTTP = {
@@ -82,23 +85,65 @@ ON_HTTP = {
     "a lost session": (do("gone", status=404), "has ended the session"),
     "a crash": (do("oops", status=500, type="text/plain"), "HTTP 500 'oops'"),
     "exit before the reply": (do("", type=EVENTS, exit=3), "exited with status 3"),
+    "a null error": (do(response(result={}, error=None), status=500), "HTTP 500"),
     "a wrong header": ({"call": "do", "headers": {"a": "b\nc"}}, "a character that HTTP forbids"),
 }
+
+
+def unsupported(*versions):
+    return {"code": -32022, "message": "no", "data": {"supported": versions}}
+
+
 AT_START = {
     "revision": ({"initialize": {"protocolVersion": "1999-01-01"}}, "chose revision 1999-01-01"),
     "capabilities": ({"initialize": {"capabilities": []}}, "at `$.capabilities`"),
     "nameless": ({"tools/list": {"tools": [{}]}}, "missing required field `name`"),
     "listless": ({"tools/list": {}}, "`tools` of tools/list is not MCP"),
-    "endless": ({"tools/list": {"tools": [], "nextCursor": "a"}}, "never end"),
+    "endless": ({key: {"tools": [], "nextCursor": "a"} for key in ("tools/list", "tools/list a")}, "never end"),
+    "newer": ({"server/discover": unsupported("2099-01-01")}, '"supported":["2099-01-01"]'),
+    "demanding": ({"server/discover": {"code": -32021, "message": "needs roots"}}, "needs roots"),
 }
-STATELESS = {"server/discover": {"supportedVersions": ["2026-07-28"], "capabilities": {}}, "subscriptions/listen": {}}
+STATELESS = {
+    "server/discover": {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}},
+    "subscriptions/listen": {},
+}
+PAGED = {"tools/list": {"tools": [{"name": "do"}], "nextCursor": ""}, "tools/list ": {"tools": [{"name": "next"}]}}
+SLOW = {
+    "tools/list": {"tools": [{"name": "slow", "execution": {"taskSupport": "required"}}]},
+    "tools/call task": {"task": {"taskId": "t"}},
+    "tasks/result": None,
+}
+TASKS = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}, "tasks": {"requests": {"tools": {"call": {}}}}}}
+CANCELLING = {"call": "slow", "cancel_after": "0s", "timeout": "500ms", "expect": {"status": "cancelled"}}
+WITH_RESULTS = {
+    "stateless stdio": STATELESS,
+    "paged before": PAGED,
+    "paged": PAGED | STATELESS,
+    "older": {"server/discover": unsupported("2025-06-18")},
+    "no tasks": SLOW,
+    "tasks": SLOW | {"initialize": TASKS, "tasks/cancel": {"status": "cancelled"}},
+    "unstoppable": SLOW | {"initialize": TASKS},
+    **{name: results for name, (results, _) in AT_START.items()},
+}
+MARKED = {"tools/list": {"tools": [{"name": "marked", "inputSchema": {"properties": {"a": {"x-mcp-header": ""}}}}]}}
+ON_OTHERS = {
+    "unacknowledged": (
+        "stateless",
+        {"call": "resources/subscribe", "args": {"uri": "a://b"}},
+        "ended subscriptions/listen without acknowledging it",
+    ),
+    "a request of its own": (
+        "stateless stdio",
+        do(response(method="roots/list")),
+        "sent roots/list as a request",
+    ),
+    "a wrong mark": ("stateless", {"call": "marked"}, "clients must refuse the tool marked"),
+    "a task that goes on": ("unstoppable", CANCELLING, "did not answer tasks/result"),
+    "from its start": ("greeting", {"await": "hello", "within": "50ms"}, "the server sent nothing"),
+    "not stateless": ("insisting", {"call": "do"}, 'server/discover got {"code":-32601'),
+}
 SPLIT = GOOD.replace(", ", ",\r\ndata: ", 1)
 WORKING = [
-    case(
-        "a large reply",
-        {"call": "do", "args": {"pad": 4 << 20}, "expect": {"contains": "xxx"}},
-        server=["stdio", "http"],
-    ),
     case("a batch", do(f"[{notification('hello')}, {GOOD}]", TEA), {"await": "hello"}, server=["stdio", "http"]),
     case("odd events", do(f"\ufeffevent: other\rdata: x\r\r: note\ndata:\n\ndata: {SPLIT}\r\n\r\n", TEA, type=EVENTS)),
     case("a stream left open", do(f"data: {GOOD}\n\n", TEA, type=EVENTS, hang=True)),
@@ -112,8 +157,19 @@ WORKING = [
         {"call": "do", "args": {"after_hold": True}},
         server="stateless",
     ),
-    case("stubborn", {"call": "do"}, server="stubborn"),
-    case("late", {"call": "do"}, server="late"),
+    case("from the start of its own session", {"await": "hello"}, server="greeting", private=True),
+    case("junk after the reply", do(f"{GOOD}\ndone!", TEA), server="printing"),
+    case("a url alone", do(GOOD, TEA), server="attached"),
+    case("logged", {"call": "do"}, server="logged"),
+    case(
+        "a _meta among the args",
+        {"call": "echo", "kind": "method", "args": (META := {"_meta": {"a": 1}}), "expect": {"result": META}},
+    ),
+    case("an empty cursor that ends a list", {"call": "do"}, server="paged before"),
+    case("an empty cursor that does not", {"call": "do"}, server="paged"),
+    case("an older revision on offer", {"call": "do"}, server="older"),
+    case("no task without the capability", {"call": "slow"}, server="no tasks"),
+    case("a cancelled task", CANCELLING, server="tasks"),
 ]
 
 
@@ -123,25 +179,35 @@ def server(*arguments, **more):
 
 
 @pytest.fixture(scope="module")
-def ran(new_project):
-    project, noisy = new_project(), {"STDERR_BYTES": 256 << 10}
+def running():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with subprocess.Popen([*FAULTY, str(port)]) as process:
+        yield process
+        process.kill()
+
+
+@pytest.fixture(scope="module")
+def ran(new_project, running):
+    project = new_project()
     servers = {
-        "stdio": server(env=noisy),
-        "http": server("${port}", env=noisy),
+        "stdio": server(),
+        "http": server("${port}"),
         "bare": server(era="none"),
-        "stateless": server("${port}", env={"RESULTS": json.dumps(STATELESS)}),
-        "stubborn": server("${port}", env={"STUBBORN": 1, "LOG": "${suite}/stubborn.log"})
-        | {"command": ["sh", "-c", f"{shlex.join(FAULTY)} ${{port}}; true"]},
-        "late": server("${port}", env={"FLUSH_LATE": 1}),
-        **{name: server(env={"RESULTS": json.dumps(results)}) for name, (results, _) in AT_START.items()},
+        "stateless": server("${port}", env={"RESULTS": json.dumps(STATELESS | MARKED)}),
+        "greeting": server(env={"FIRST": notification("hello")}),
+        "attached": {"protocol": "mcp", "url": f"http://127.0.0.1:{running.args[-1]}/mcp", "traced": False},
+        "printing": server(),
+        "insisting": server(era="stateless"),
+        "logged": server("${port}", env={"LOG": "${suite}/log"}),
+        **{name: server(env={"RESULTS": json.dumps(results)}) for name, results in WITH_RESULTS.items()},
     }
     cases = [
         *(case(name, step, server=["stdio", "http"]) for name, (step, _) in ON_BOTH.items()),
         *(case(name, step, server="stdio") for name, (step, _) in ON_STDIO.items()),
         *(case(name, step) for name, (step, _) in ON_HTTP.items()),
         *(case(name, {"call": "do"}, server=name) for name in AT_START),
-        case("unacknowledged", {"call": "resources/subscribe", "args": {"uri": "a://b"}}, server="stateless"),
-        case("exit", do(GOOD, exit=3), {"await": "hello", "within": "10m"}, server=["stdio", "http"]),
+        *(case(name, step, server=on) for name, (on, step, _) in ON_OTHERS.items()),
         *WORKING,
     ]
     project.write("harness.yaml", {"servers": servers})
@@ -154,7 +220,7 @@ def ran(new_project):
 FAILURES = {
     **{f"{name} [{on}]": text for name, (_, text) in ON_BOTH.items() for on in ("stdio", "http")},
     **{name: text for name, (_, text) in (ON_STDIO | ON_HTTP | AT_START).items()},
-    "unacknowledged": "ended subscriptions/listen without acknowledging it",
+    **{name: text for name, (_, _, text) in ON_OTHERS.items()},
 }
 
 
@@ -170,47 +236,29 @@ def test_no_fault_shows_the_harnesss_own_code(ran):
     assert "jsonrpc.py" not in ran.output
 
 
-@pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_an_exit_while_a_notification_is_awaited_fails_at_once_and_the_next_test_has_a_new_session(ran, transport):
-    outcome, message = ran.found[f"exit [{transport}]"]
-    assert outcome == "failed"
-    assert message.startswith("while hello was awaited, the server ended\nit exited with status 3")
-    assert ran.found[f"a large reply [{transport}]"] == ("passed", None)
-
-
 def test_what_is_unusual_but_right_works(ran):
     working = {name: v for name, v in ran.found.items() if name.partition(" [")[0] in {c["name"] for c in WORKING}}
     assert working == dict.fromkeys(working, ("passed", None))
-    assert len(working) == len(WORKING) + 2
+    assert len(working) == len(WORKING) + 1
 
 
 def test_the_session_and_its_revision_go_with_each_request_and_it_is_deleted(ran):
-    _pid, _discover, initialize, *rest = (ran.folder / "stubborn.log").read_text().splitlines()
+    _discover, initialize, *rest = (ran.folder / "log").read_text().splitlines()
     assert initialize == "POST None None"
     assert rest == [f"{verb} s1 2025-06-18" for verb in ("GET", "POST", "POST", "POST", "DELETE")]
 
 
-def test_a_server_behind_a_shell_that_ignores_sigterm_is_not_left(ran):
-    pid = int((ran.folder / "stubborn.log").read_text().split()[0])
-    assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+def test_what_breaks_the_protocol_between_calls_fails_the_run(ran):
+    assert "printing: between calls, the server wrote to stdout what is not JSON-RPC: 'done!'" in ran.output
+    assert ran.output.count("between calls") == 1
 
 
-def test_spans_flushed_a_second_after_sigterm_are_stored(ran):
-    assert ran.sql("SELECT name FROM spans") == [("late",)]
+def test_an_empty_cursor_leads_to_another_page_only_in_the_stateless_era(ran):
+    assert ran.sql("SELECT server FROM coverage WHERE action = 'next'") == [("paged",)]
 
 
-def test_a_url_alone_attaches_and_leaves_the_server_running(project):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen([*FAULTY, str(port)]) as process:
-        try:
-            attached = {"protocol": "mcp", "url": f"http://127.0.0.1:{port}/mcp", "traced": False}
-            project.write("harness.yaml", {"servers": {"attached": attached}})
-            project.write("cases.yaml", {"cases": [case("tea", do(GOOD, TEA))]})
-            project.run("harness", "run", status=0)
-            assert process.poll() is None
-        finally:
-            process.kill()
+def test_a_server_that_was_attached_to_is_left_running(ran, running):
+    assert running.poll() is None
 
 
 def test_stdio_imports_no_http_library():

@@ -90,6 +90,9 @@ class LspDriver(Driver):
         is_spent = self.is_shut_down() or (self._test is not None and not self.launch.settings.initialize)
         return super().is_usable() and not is_spent and not self.connection.broken.done()
 
+    def breach(self) -> str | None:
+        return self.connection.breach
+
     def stop(self) -> None:
         with suppress(ServerFailure):  # it is stopped firmly next
             if self._life_cycle == ["initialized"]:

@@ -103,6 +103,9 @@ class McpDriver(Driver):
     def is_usable(self) -> bool:
         return super().is_usable() and not self.mcp.connection.broken.done()
 
+    def breach(self) -> str | None:
+        return self.mcp.connection.breach
+
     def stop(self) -> None:
         if hasattr(self.mcp, "connection"):
             self.mcp.connection.close()

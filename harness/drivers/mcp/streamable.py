@@ -106,6 +106,8 @@ class Streamable(Connection):
         except (Violation, ServerFailure) as failure:
             if self._is_awaited(pending):
                 self._give_up(pending, failure)
+            elif isinstance(failure, Violation) and pending.done() and pending not in self._hung_up:
+                self._violated(failure)
 
     def _give_up(self, pending: Pending, failure: Exception) -> None:
         self.forget(pending)
@@ -178,7 +180,7 @@ class Streamable(Connection):
                     for data in events.messages(_chunks(response)):
                         self._receive(data)
             except Violation as violation:
-                self.fail(f"the server {violation}")
+                self._violated(violation)
             except NotSent as failure:
                 self._give_up(opened, failure)
             except (ServerFailure, UsageError):
