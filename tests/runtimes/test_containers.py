@@ -113,8 +113,7 @@ def ran(new_project, client):
         from urllib.parse import urlsplit
 
         def test_receiver(harness):
-            client = docker.from_env()
-            gateway = client.networks.get("bridge").attrs["IPAM"]["Config"][0]["Gateway"]
+            gateway = psutil.net_if_addrs()["docker0"][0].address  # an engine's first start does not report it
             env = harness.server("web", private=True).call("GET /work").result["env"]
             assert "VIRTUAL_ENV" not in env and env["PATH"].startswith("/usr/local/bin")
             listening = {c.laddr.ip for c in psutil.Process().net_connections() if c.status == "LISTEN"}
