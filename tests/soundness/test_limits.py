@@ -159,6 +159,6 @@ def test_case_files_past_a_limit_are_each_refused_in_their_place(project):
     project.write("conftest.py", CAPPED)
     for name, (value, _) in CASE_FILES.items():
         project.write(f"{name}.yaml", f"cases:\n  - name: a\n    steps:\n      - call: read\n        args: {value}\n")
-    lines = project.run("harness", "validate", status=2).stderr.splitlines()
+    lines = project.run("harness", "validate", status=2).stderr.removeprefix("harness: ").splitlines()
     for name, (_, refusal) in CASE_FILES.items():
-        assert [line for line in lines if f" {name}.yaml:" in line and refusal in line], (name, lines)
+        assert [line for line in lines if line.startswith(f"{name}.yaml:") and refusal in line], (name, lines)
