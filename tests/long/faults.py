@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass
 
-from tests.project import PROGRAMS, ROOT
+from tests.project import BIN, PROGRAMS, ROOT
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,12 @@ class Fault:
 
     def escape(self, project):
         """Plant it, and run its test. If that does not fail for the fault's own reason, what it printed."""
-        for folder in ("cases", "playgrounds"):
+        for folder in ("cases", "compose", "playgrounds"):
             shutil.copytree(ROOT / folder, project.folder / folder, ignore=shutil.ignore_patterns("__pycache__"))
         (project.folder / ".programs").symlink_to(PROGRAMS)
         (project.folder / "playgrounds" / self.file).write_text(self.applied())
-        ran = project.run("harness", "run", f"cases/{self.caught_by}")
+        engine = [ROOT / ".ci/engine"] if self.file.startswith("platform/") else []
+        ran = project.run(*engine, BIN / "harness", "run", f"cases/{self.caught_by}")
         if ran.status == 0 and not self.caught_by:
             ran = project.run("analysis", "check")
         return None if ran.status == 1 and self.says in ran.output else f"exit status {ran.status}\n{ran.output}"
@@ -41,7 +42,8 @@ def after(name, file, old, more, caught_by, says):
 
 
 NOTES, SHOP, WIKI, STOCK = "notes/notes.py", "shop/shop.py", "wiki/wiki.py", "stock/stock.py"
-FORGE = "forge/server.py"
+FORGE, TODO, GLOSSARY = "forge/server.py", "todo/todo.py", "glossary/glossary.py"
+GATEWAY, BROKER, WORKER = "platform/gateway.py", "platform/broker.py", "platform/worker.py"
 
 REPEATED = "notes.yaml::a repeated note is written once [individual]"
 DELETED = "notes.yaml::a deleted note is gone [meta]"
@@ -49,7 +51,16 @@ READ_ONLY = "notes.yaml::a read-only server refuses to write [individual]"
 UNCHANGED = "wiki/pages.yaml::an unchanged page is not written again"
 ORDER = "shop/orders.yaml::an order can be read back and listed"
 CREATED = "forge/repositories.yaml::a repository is created with one write"
+ADDED = "todo/tasks.yaml::new tasks are saved together, and a known one not again"
+PRUNED = "todo/tasks.yaml::a task that is done is pruned"
+DRY_RUN = "todo/tasks.yaml::a dry run writes nothing"
+EXPLAINED = "glossary/terms.yaml::a term is explained without parsing again"
+REPORTED = "glossary/terms.yaml::an undefined term is reported once it is typed"
+RENAMED = "glossary/terms.yaml::a term is renamed everywhere, also after an emoji"
+ONE_TRACE = "platform/orders.yaml::an order is one trace from the gateway to the database"
+FAILED_WRITE = "platform/orders.yaml::a failed write is an error span with its log"
 
+STORE = '            database.query(INSERT, order["id"], order["tenant"], order["item"], int(order["quantity"]))'
 LOOK_UP = '    existing = query("SELECT * FROM notes WHERE title = ?", title)'
 REWRITE = '"INSERT OR IGNORE INTO notes (title) VALUES (?)", title'
 CONTEXT = "from contextvars import Context, copy_context\n"
@@ -57,6 +68,10 @@ REFUSAL = '                span.set_attribute("notes.refusal", "read_only")'
 PROVIDER = "provider = TracerProvider()"
 NO_INSERT = "expected no span with db.operation.name = 'INSERT', found 1"
 STATUS = '        span.set_attribute("http.response.status_code", response.status)'
+NO_SAVE = "expected no span with name = 'save', found 1"
+NO_PARSE = "expected no span with name = 'parse', found 1"
+COUNTED = '    print(f"{len(tasks) - len(kept)} to remove")'
+HOVER = "def hover(params):"
 LEAK = "leaked the secret GITEA_TOKEN in the "
 
 # fmt: off
@@ -143,5 +158,65 @@ FAULTS = [
           '    with trace.get_tracer("stock").start_span("audit") as span:\n'
           "        span.set_status(trace.StatusCode.ERROR)",
           "stock/stock.yaml::what is received can be read", "expected no span with status = 'error', found 1"),
+    # A command
+    Fault("a dry run that writes the same list", TODO, "    if not arguments.dry_run:\n        save(kept)",
+          "    save(tasks if arguments.dry_run else kept)", DRY_RUN, NO_SAVE),
+    after("a daemon that writes after the command", TODO, COUNTED,
+          "import os, time\nif not os.fork():\n    os.setsid(), time.sleep(0.1), save(tasks), os._exit(0)",
+          DRY_RUN, NO_SAVE),
+    Fault("a write for each argument", TODO, 'save(tasks | dict.fromkeys(new, "open"))',
+          '[save(tasks := tasks | {title: "open"}) for title in new]',
+          ADDED, "expected one span with name = 'save', found 2"),
+    Fault("a write that is never put in place", TODO, "draft.replace(FILE)", "pass", ADDED, "todo.json.pour to be"),
+    Fault("a failure that exits with 0", TODO, 'sys.exit(f"there is no task {arguments.title}")',
+          'return print(f"there is no task {arguments.title}", file=sys.stderr)',
+          "todo/tasks.yaml::an unknown task is an error", "expected exit status 1, found 0"),
+    Fault("an alias of the wrong subcommand", TODO, 'show, "ls")\ncommand("prune", prune',
+          'show)\ncommand("prune", prune, "ls"', PRUNED, 'found none in the reply "2 to remove'),
+    Fault("a subcommand that runs as another", TODO, "parser.parse_args()",
+          'parser.parse_args(["list"] if "--dry-run" in sys.argv else None)',
+          DRY_RUN, "called prune, but the server dispatched list"),
+    # A language server
+    after("a cache that is not used", GLOSSARY, HOVER, "    parse(params.text_document.uri)", EXPLAINED, NO_PARSE),
+    after("a parse after the answer", GLOSSARY, HOVER,
+          "    import asyncio\n    asyncio.get_running_loop().call_later(0.2, parse, params.text_document.uri)",
+          EXPLAINED, NO_PARSE),
+    Fault("a change that is not parsed", GLOSSARY, "    parse(uri)\n", "    uri in mentions or parse(uri)\n",
+          REPORTED, "expected one span with name = 'parse', found 0"),
+    Fault("diagnostics for an old version", GLOSSARY, "problems, version)", "problems, 1)",
+          REPORTED, "the server sent nothing"),
+    Fault("a notification whose handler raises", GLOSSARY, "del mentions[params.text_document.uri]",
+          "del mentions[params.text_document]", REPORTED, "expected textDocument/didClose to end ok"),
+    Fault("positions that are not in UTF-16", GLOSSARY,
+          "document.position_codec.range_to_client_units(document.lines, whole)", "whole",
+          RENAMED, 'to contain "Brew [bancha] in"'),
+    after("a request that is advertised and refused", GLOSSARY, 'tracer = trace.get_tracer("glossary")',
+          "from pygls.exceptions import JsonRpcMethodNotFound\n@server.feature(types.TEXT_DOCUMENT_REFERENCES)\n"
+          "def references(params): raise JsonRpcMethodNotFound",
+          "glossary/terms.yaml::it does what it advertises, and nothing else",
+          "textDocument/references is advertised, but the server has no such method"),
+    # A Compose stack
+    Fault("a context that is lost over the queue", BROKER, "propagate.inject(message)", "pass",
+          ONE_TRACE, "The span 'receive orders' of worker began meanwhile with no call's context"),
+    Fault("a service that exports nothing", WORKER, "telemetry.start()", "pass",
+          ONE_TRACE, "No span of this run has service = 'worker'"),
+    after("a worker that writes twice", WORKER, STORE, STORE.strip(),
+          ONE_TRACE, "expected one span with db.operation.name = 'INSERT', found 2"),
+    Fault("a worker that dies after its work", WORKER, "broker.acknowledge(message)", "sys.exit(1)",
+          ONE_TRACE, "worker, of the runtime compose, ended by itself"),
+    Fault("an error that the worker swallows", WORKER, "span.set_status(StatusCode.ERROR, reason)", "pass",
+          FAILED_WRITE, "status = 'error' and error.type = 'CheckViolation', found 0"),
+    Fault("a log that is never sent", "platform/telemetry.py", "logs.set_logger_provider(records)", "pass",
+          FAILED_WRITE, """check constraint "in_stock"%', found no row"""),
+    after("an order that is acknowledged too soon", WORKER, "        message = broker.receive()",
+          "broker.acknowledge(message)",
+          "platform/orders.yaml::an order survives the worker's death, and is written once",
+          "platform.redelivered = true, found 0"),
+    after("a refused order that is queued", GATEWAY, "    if x_tenant not in TENANTS:",
+          '    broker.send({"id": "0", "tenant": x_tenant, **Order(item="tea").model_dump()})',
+          "platform/orders.yaml::an unknown tenant is refused, and nothing is written",
+          "expected no span with kind = 'producer', found 1"),
+    Fault("a read across tenants", GATEWAY, "tenant = %s AND id", "%s <> '' AND id",
+          "platform/orders.yaml::a tenant cannot read another's order", "expected status 404, found 200"),
 ]
 # fmt: on

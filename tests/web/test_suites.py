@@ -1,4 +1,6 @@
-"""The suites under cases/ that drive FastAPI, Flask behind nginx, sqlite-utils and a gRPC service."""
+"""The suites under cases/ that drive FastAPI, Flask behind nginx, commands, a gRPC service and a language server."""
+
+import pytest
 
 from tests.project import ROOT, need
 
@@ -41,3 +43,10 @@ def test_a_grpc_service_is_covered_by_the_methods_that_reflection_lists(project)
     rows = states(project, "stock")
     methods = ("Get", "List", "Receive", "ReceiveAll", "WriteOff")
     assert rows == {("stock", f"stock.v1.Stock/{method}", "asserted") for method in methods}
+
+
+@pytest.mark.parametrize(("suite", "count"), [("todo", 4), ("glossary", 6)])
+def test_our_own_command_and_language_server_have_every_action_asserted(project, suite, count):
+    need("pygls/bin/python")
+    rows = states(project, suite)
+    assert len(asserted(rows)) == len([state for _, _, state in rows if state != "waived"]) == count
