@@ -196,18 +196,19 @@ def _asks_for_help(words: Sequence[str]) -> bool:
     return "--help" in options or any(word in ("-h", "--version") for word in options[-1:])
 
 
+def _json_in(stdout: str) -> Any:
+    """One value, or a list if each line is an object."""
+    if (whole := parsed(stdout)) is not None or not stdout.startswith("{"):
+        return whole
+    lines = list(map(parsed, stdout.rstrip().split("\n")))
+    return None if None in lines else lines
+
+
 def _reply(child: Child, ran: Ran) -> Reply:
-    stdout, stderr, status = ran.stdout.decode(errors="replace"), child.output(), child.process.returncode
-    result = parsed(stdout)
-    if (
-        result is None
-        and stdout.startswith("{")
-        and None not in (lines := list(map(parsed, stdout.rstrip().split("\n"))))
-    ):
-        result = lines
+    stdout, stderr, status = ran.stdout.decode("utf-8-sig", "replace"), child.output(), child.process.returncode
     return Reply(
         outcome="ok" if status == 0 else "error",
-        result=result,
+        result=_json_in(stdout),
         text=stdout if status == 0 else stdout + stderr,
         exit=status if status >= 0 else 128 - status,
         stdout=stdout,

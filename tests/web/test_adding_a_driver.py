@@ -2,6 +2,7 @@
 
 import sys
 
+from tests.cases import assert_verdict, call
 from tests.project import ROOT, case
 
 SERVER = """
@@ -13,6 +14,8 @@ while True:
     with listener.accept()[0] as client:
         if line := client.makefile().readline():
             verb, traceparent = line.split()
+            if verb == "quit":
+                sys.exit(3)
             parent = propagate.extract({"traceparent": traceparent})
             trace.get_tracer("lines").start_span(verb, parent, attributes={"rpc.method": verb}).end()
             client.sendall(b"OK\\n")
@@ -26,6 +29,11 @@ def test_one_new_module_is_a_new_protocol(project):
     project.write("with_lines.py", PLUGIN.format(folder=str(folder)))
     server = {"protocol": "lines", "command": [sys.executable, "-c", SERVER, "${port}"], "catalog": ["ping", "quit"]}
     project.write("harness.yaml", {"servers": {"lines": server}})
-    project.write("cases.yaml", {"cases": [case("ping", {"call": "ping", "expect": {"contains": "OK"}})]})
-    project.run("harness", "run", "-p", "with_lines", env={"PYTHONPATH": str(project.folder)}, status=0)
-    assert dict(project.sql("SELECT action, state FROM coverage")) == {"ping": "asserted", "quit": "absent"}
+    cases = [
+        case("ping", call("ping", expect={"contains": "OK"})),
+        case("quit", call("quit", expect={"outcome": "error"})),
+    ]
+    project.write("cases.yaml", {"cases": cases})
+    project.run("harness", "run", "-p", "with_lines", env={"PYTHONPATH": str(project.folder)}, status=1)
+    assert_verdict(project.verdicts()["quit"], "exited with status 3")
+    assert dict(project.sql("SELECT action, state FROM coverage")) == {"ping": "asserted", "quit": "failed"}

@@ -74,6 +74,11 @@ add(
 add("help and usage errors have no span due", *HELP, server="asked")
 add("an option with a value is not help", call("-h localhost --version 2"), call("work"), server="mute")
 add("help has no span to check", call("--help", spans=NO_WRITE), fails="never came")
+add(
+    "JSON lines after a BOM",
+    call(["-c", r"printf '\357\273\277{}\r\n{}\r\n'"], expect={"result": [{}, {}]}),
+    server="shell",
+)
 add("input that is never read", call("-c true", stdin="x" * 300_000), server="shell")
 add("a catalog that cannot be listed", call("x"), server="unlisted", fails=["exit status 2", "no such flag"])
 add(

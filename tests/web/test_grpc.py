@@ -25,6 +25,8 @@ def get(sku, **keys):
 add("a default value is in the result", get("a", expect={"status": "OK", "result": {"on_hand": 0, "labels": {}}}))
 add("a misspelt method", call("Recieve"), fails="did you mean Receive")
 add("a misspelt field", call("Get", args={"sk": "a"}), fails=["not a stock.v1.Key", "sku"])
+add("a list for one message", call("Get", args=[]), fails="as a mapping")
+add("a dot for the slash", call("stock.v1.Stock.Get"), call("Stock.Get"))
 add("a header that gRPC forbids", get("a", headers={"a b": "c"}), fails="cannot be sent")
 add(
     "the server's own UNAVAILABLE can be expected",

@@ -52,6 +52,8 @@ add("the span settles which of two routes ran", call("GET /two/b/c", headers={"r
 add("a request that matched no route", call("GET /unrouted/7", headers={"route": "none"}))
 add("another route ran", call("GET /old/7", headers={"route": "/echo"}), fails="dispatched GET /echo")
 add("a variable with no value", call("GET /old/{id}"), fails="needs id under `args`")
+add("one that the catalog spells otherwise", call("GET /old/{number}"), fails="needs number under `args`")
+add("a redirect that only mends a slash", call("GET /slash"), fails=["ended error", "only in its last slash"])
 add("a call with no method", call("/echo"), fails="a method and a path")
 add("two bodies", call("POST /echo", json=1, body="x"), fails="one body")
 add("a header with a line break", call("GET /echo", headers={"x": "a\r\nb: c"}), fails="HTTP forbids")

@@ -151,8 +151,10 @@ class GrpcDriver(ListeningDriver):
             raise UsageError(f"{path} is not what `protoc --descriptor_set_out` writes: {error}") from None
 
     def _names_like(self, name: str) -> list[str]:
-        """The package may be left out, and so may the service."""
-        if (name := name.removeprefix("/")) in self._methods:
+        """The package may be left out, and so may the service. A dot will do for the slash, as in grpcurl."""
+        if "/" not in (name := name.removeprefix("/")):
+            name = "/".join(name.rsplit(".", 1))
+        if name in self._methods:
             return [name]
         return [whole for whole in self._methods if whole.endswith((f".{name}", f"/{name}"))]
 
@@ -182,7 +184,8 @@ class GrpcDriver(ListeningDriver):
         if options.take and not method.server_streaming:
             raise UsageError(f"{name} gives one message, so `take` does not apply")
         if method.client_streaming:
-            request: Any = iter([encoded(method, item) for item in (args if isinstance(args, list) else [args])])
+            items = args if isinstance(args, list | tuple) else [args]
+            request: Any = iter([encoded(method, item) for item in items])
         else:
             request = encoded(method, args)
         # On the wire one reply is a stream of one, and only as a stream can a second or a missing one be seen.

@@ -1,5 +1,6 @@
 """A method's messages, between their JSON form and the bytes on the wire."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from google.protobuf import json_format
@@ -12,6 +13,9 @@ from harness.failures import ServerFailure
 
 def encoded(method: Any, args: Any) -> bytes:
     message = GetMessageClass(method.input_type)()
+    # Only protobuf's own types, such as Timestamp, have another JSON form than a mapping.
+    if not isinstance(args, Mapping | None) and method.input_type.file.package != "google.protobuf":
+        raise UsageError(f"the args are not a {method.input_type.full_name}: give its fields by name, as a mapping")
     try:
         if args is not None:
             json_format.ParseDict(args, message, descriptor_pool=method.containing_service.file.pool)

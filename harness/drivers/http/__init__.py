@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from msgspec import Struct
 
@@ -23,6 +24,7 @@ from harness.transports.listening import ListeningDriver
 from harness.transports.listening_settings import ListeningServer
 
 _REFUSALS = (401, 403, 429)
+_ORIGIN = re.compile(r"^https?://[^/]*")
 _CHARSET = re.compile(r'charset="?([\w-]+)', re.IGNORECASE)
 
 
@@ -115,7 +117,7 @@ class HttpDriver(ListeningDriver):
         sent = prepare(request.name, request.args, request.options, parameters, is_route)
         headers = sent.headers | {"traceparent": request.traceparent}
         path = self._entrance_prefix + sent.path
-        return _reply(self._entrance.fetch(sent.method, path, sent.body, headers, timeout=request.timeout))
+        return _reply(self._entrance.fetch(sent.method, path, sent.body, headers, timeout=request.timeout), path)
 
     @property
     def _prefix(self) -> str:
@@ -135,7 +137,15 @@ class HttpDriver(ListeningDriver):
         return copy
 
 
-def _reply(response: Response) -> Reply:
+def _mends_a_slash(response: Response, path: str) -> bool:
+    """Such a redirect is the router's. No handler ran, though the span may name the route."""
+    if response.status not in (301, 307, 308):
+        return False
+    here, there = (unquote(url.partition("?")[0]) for url in (path, response.headers.get("location", "")))
+    return _ORIGIN.sub("", there) in (f"{here}/", here[:-1] if here.endswith("/") and here != "/" else None)
+
+
+def _reply(response: Response, path: str) -> Reply:
     charset = _CHARSET.search(response.headers.get("content-type", ""))
     try:
         text = response.body.decode(charset[1] if charset else "utf-8-sig", "replace")
@@ -143,6 +153,8 @@ def _reply(response: Response) -> Reply:
         text = response.body.decode(errors="replace")
     status = response.status
     outcome: Outcome = "ok" if status < 400 else "refused" if status in _REFUSALS else "error"
+    if _mends_a_slash(response, path):
+        outcome, text = "error", f"a redirect to {response.headers['location']}, which differs only in its last slash"
     return Reply(outcome=outcome, result=parsed(text), text=text, status=status, headers=response.headers, raw=response)
 
 

@@ -57,7 +57,7 @@ def prepare(
     if not isinstance(args, Mapping | None):
         raise UsageError("the `args` of an HTTP call are its parameters, by name; send a body with `json` or `body`")
     rest = {key: _joined(value, parameters.get(key)) for key, value in (args or {}).items()}
-    if is_route or rest:
+    if is_route or rest or re.match(r"[^?]*/\{\w+\}", path):
         route, mark, query = (path, "", "") if is_route else path.partition("?")
         path = _expanded(route, rest) + mark + query
     placed: defaultdict[str, dict[str, Any]] = defaultdict(dict)

@@ -81,6 +81,9 @@ class Handler(BaseHTTPRequestHandler):
         cookies = [("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")]
         self.answer(b"", int(self.query["is"]), ("Location", "/elsewhere"), ("Retry-After", "0"), *cookies)
 
+    def at_slash(self):
+        self.answer(b"", 307, ("Location", f"http://{self.headers['host']}/slash/"))
+
     def at_warming(self):
         self.answer(b"", 200 if hits.count("/warming") > 3 else 503)
 
