@@ -45,6 +45,8 @@ class Expect(Struct, frozen=True):
             for part in [parts] if isinstance(parts, str) else parts:
                 if text is None or part not in text:
                     yield f"expected {name} to contain {brief(part)}, found {brief(text)}"
+                elif text and not part:  # which every text contains
+                    yield f"expected {name} to be empty, found {brief(text)}"
 
 
 def convert(values: Mapping[str, Any], struct: type[Struct], subject: str) -> Any:

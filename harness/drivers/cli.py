@@ -20,7 +20,7 @@ from harness.driver import Driver, Reply, Request, Target
 from harness.failures import ServerFailure
 from harness.reading.json_paths import parsed
 from harness.reading.placeholders import as_text, fill_text
-from harness.reading.settings import Seconds, Server
+from harness.reading.settings import Seconds, Server, split_command
 from harness.servers.child import Child
 from harness.servers.daemons import marked, running, stop_processes
 from harness.servers.launch import SANDBOX_VARIABLE, Launch
@@ -77,8 +77,7 @@ class CliDriver(Driver):
     def catalog(self) -> Iterable[Action] | None:
         if not (listing := self.launch.settings.catalog):
             return None
-        words = shlex.split(listing.command) if isinstance(listing.command, str) else listing.command
-        command = [fill_text(word, self.launch.values) for word in words]
+        command = [fill_text(word, self.launch.values) for word in split_command(listing.command)]
         launch = replace(self.launch, command=command, env=self.launch.env | {"OTEL_SDK_DISABLED": "true"})
         reply = self._run(launch, [], CliOptions(), launch.timeouts.start)
         if reply.exit != 0 or not reply.text.strip():
@@ -94,7 +93,7 @@ class CliDriver(Driver):
         return [Action("command", e.name, e.read_only, e.schema, e.alias_of) for e in entries if e.name]
 
     def target(self, catalog: Catalog, name: str, args: Any, options: Any) -> Target:
-        words = _words(name)
+        words = split_command(name)
         if _asks_for_help([*words, *_arguments(args)]):
             return Target("command", shlex.join([*words, *_arguments(args)]), guessed=True)
         named = _subcommands(catalog, words)
@@ -106,7 +105,7 @@ class CliDriver(Driver):
         return Target("command", action, guessed=is_group or (start > 0 and len(named) > 1))
 
     def send(self, request: Request) -> Reply:
-        words = [*_words(request.name), *_arguments(request.args)]
+        words = [*split_command(request.name), *_arguments(request.args)]
         reply = self._run(request.launch, words, request.options, request.timeout)
         # Help and usage errors reach no subcommand, so they have no span.
         dispatched_nothing = request.action is None and (reply.exit != 0 or not words or _asks_for_help(words))
@@ -158,13 +157,6 @@ class CliDriver(Driver):
         self._kept += daemons
         self._kept_drains.append(launch.outlet.drain)
         launch.outlet = replace(launch.outlet, drain=lambda: None)
-
-
-def _words(name: str) -> list[str]:
-    try:
-        return shlex.split(name)
-    except ValueError as error:
-        raise UsageError(f"{name} cannot be split into arguments: {error}; write them as a list") from None
 
 
 def _subcommands(catalog: Catalog, words: Sequence[str]) -> list[tuple[int, str]]:

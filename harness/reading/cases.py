@@ -19,6 +19,8 @@ from harness.step import Reading, Scene, Step, read_step, read_steps, run_steps
 from harness.steps.setup import SetupStep
 
 _LOOKS_LIKE_CASES = re.compile(rb"^(\xef\xbb\xbf|\xff\xfe)?(cases|server) *:", re.MULTILINE)
+_STEPS = re.compile(rb"^[ -]*steps *:", re.MULTILINE)
+_CALL = re.compile(rb"(- |\{) *(call|sweep) *:")
 
 
 class CaseFile(Struct, frozen=True):
@@ -73,18 +75,14 @@ class Case:
 
 def read_cases(path: Path, plan: Plan) -> list[Case]:
     """The cases of a YAML file, which has none if it is no case file."""
-    try:
-        root = load_yaml(path)
-        if not root.is_mapping or not root.pairs.keys() & {"cases", "server"}:
-            return []
-    except UsageError:
-        if _LOOKS_LIKE_CASES.search(path.read_bytes().replace(b"\0", b"")):
-            raise
+    if (root := _case_file(path)) is None:
         return []
     file = root.read(CaseFile)
     cases = []
     lines: dict[str, int] = {}
     for node in file.cases:
+        for key in node.pairs.keys() & {"call", "args", "expect", "save", "spans", "logs"}:
+            raise node.pairs[key].at.error(f"{key} is a key of a step, not of a case; indent it under `steps`")
         settings = node.read(CaseSettings)
         if settings.name in lines:
             raise node.at.error(f"the case on line {lines[settings.name]} has this name too")
@@ -103,6 +101,25 @@ def read_cases(path: Path, plan: Plan) -> list[Case]:
             tags, needs = file.tags + settings.tags, [file.needs, settings.needs]
             cases.append(Case(name, node.at, configuration, settings, tags, steps, needs))
     return cases
+
+
+def _case_file(path: Path) -> Node | None:
+    """None for the YAML of another tool. What was meant for a case file is never passed over."""
+    data = path.read_bytes().replace(b"\0", b"")
+    has_calls = _STEPS.search(data) and _CALL.search(data)
+    try:
+        root = load_yaml(path)
+        if root.is_mapping and root.pairs.keys() & {"cases", "server"}:
+            return root
+    except UsageError:
+        if has_calls or _LOOKS_LIKE_CASES.search(data):
+            raise
+    if has_calls:
+        raise Location(path, 1).error(
+            "this has steps, but no top-level key `cases`, so they would never run."
+            " List the cases under `cases:`, or name the file in the suite's `ignore`"
+        )
+    return None
 
 
 def _steps(settings: CaseSettings, reading: Reading) -> list[Step]:

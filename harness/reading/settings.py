@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -121,5 +122,12 @@ class Server(Struct, frozen=True, kw_only=True):
         return True
 
     def arguments(self) -> list[str]:
-        """The command. A string is split as a shell would split it, but no shell runs it."""
-        return shlex.split(self.command) if isinstance(self.command, str) else self.command
+        return split_command(self.command)
+
+
+def split_command(command: str | Sequence[str]) -> list[str]:
+    """A string is split as a shell would split it, but no shell runs it."""
+    try:
+        return shlex.split(command) if isinstance(command, str) else list(map(str, command))
+    except ValueError as error:
+        raise UsageError(f"{command} cannot be split into arguments: {error}; write them as a list") from None

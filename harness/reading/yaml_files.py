@@ -167,7 +167,7 @@ class Node:
     def _expect(self, kind: type[yaml.Node], wanted: str) -> None:
         if not isinstance(self._node, kind):
             found = (
-                repr(self._node.value or None)
+                (repr(self._node.value) if self._node.value else "empty")
                 if isinstance(self._node, yaml.ScalarNode)
                 else "a mapping"
                 if self.is_mapping

@@ -1,7 +1,6 @@
 """What a suite says about a runtime."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from hashlib import sha256
 
@@ -9,7 +8,7 @@ from msgspec import Struct
 
 from harness.reading.needs import Needs
 from harness.reading.placeholders import names_in, refuse_unknown
-from harness.reading.settings import Seconds
+from harness.reading.settings import Seconds, split_command
 from harness.reading.yaml_files import Node
 
 Command = list[str] | str
@@ -78,7 +77,6 @@ class RuntimeSettings(Struct, frozen=True, kw_only=True):
 
 
 def words(command: Command) -> list[str]:
-    """A string is split as a shell would split it, but no shell runs it."""
-    if not (split := shlex.split(command) if isinstance(command, str) else command):
+    if not (split := split_command(command)):
         raise ValueError("a command is empty")
     return split

@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 from msgspec import UNSET
 
 from harness.calls.expectation import Expect
-from harness.fixtures.probes import HTTP_REQUEST, backend_of, words
+from harness.fixtures.probes import HTTP_REQUEST, backend_of
 from harness.reading.placeholders import fill, fill_as, fill_struct, fill_text, refuse_unknown
 from harness.reading.saving import refuse_bad_saves, selected
-from harness.reading.settings import Seconds
+from harness.reading.settings import Seconds, split_command
 from harness.reading.yaml_files import Node
 from harness.step import Reading, Scene, Step
 
@@ -47,7 +47,7 @@ class ProbeStep(Step, frozen=True, kw_only=True):
             request = []
         # A command is split before it is filled, so that a value is always one argument.
         if not request or backend_of(backends, self.backend, request)[1].command:
-            request = [fill_text(word, values) for word in words(self.probe)]
+            request = [fill_text(word, values) for word in split_command(self.probe)]
         reply = scene.harness.probe(
             request,
             backend=self.backend,

@@ -39,6 +39,8 @@ def refusal(project, suite=SUITE, cases=STEP):
         (SUITE + "    env: {A: ${sandbox}/a}\n", "a placeholder needs quotes"),
         (SUITE + "    env: [A=1]\n", "harness.yaml:6: env must be a mapping"),
         (SUITE + "    dispatch: {refused: 'x IS'}\n", "harness.yaml:2: not valid SQL"),
+        ("servers:\n  main:\n  protocol: mcp\n", "harness.yaml:2: main must be a mapping of keys to values, not empty"),
+        ("servers: {main: {protocol: mcp, command: say it's}}", "say it's cannot be split into arguments"),
         (SUITE + "\tenv: {}\n", "spaces, not tabs"),
         ("", "harness.yaml:1: the file is empty"),
         (SUITE + "    env: " + "[" * 500 + "]" * 500, "nested deeper than 100 levels"),
@@ -70,6 +72,14 @@ def test_a_bad_suite(project, suite, message):
         (step("spans: [{sql: 'FROM spans; FROM spans'}]"), "expected one SQL statement"),
         (step("args: {id: '${note}'}", "save: {note: $.id}"), "cases.yaml:4: unknown placeholder ${note}"),
         (step("save: {note: id}"), "id is not a JSONPath"),
+        (step("args:", "  id: 1", "  expect: {result: {id: 2}}"), "cases.yaml:7: expect is inside args"),
+        (step("args: {params: {id: 1, spans: [{never: {kind: client}}]}}"), "spans is inside args"),
+        (step("meta: {logs: [{never: {severity: error}}]}"), "logs is inside meta"),
+        (STEP + "    spans: []\n", "cases.yaml:5: spans is a key of a step"),
+        (STEP.replace("cases", "tests"), "cases.yaml:1: this has steps, but no top-level key `cases`"),
+        (STEP.removeprefix("cases:\n"), "no top-level key `cases`"),
+        ("name: a\nsteps: [{call: read}]", "no top-level key `cases`"),
+        (STEP.replace("cases", "Cases") + "\tskip: a", "spaces, not tabs"),
         (STEP.replace("call", "cal"), "did you mean call?"),
         (STEP + "    skip: true\n", "skip takes the reason"),
         (STEP + "    mode: safe\n", "main has no mode safe"),
@@ -80,6 +90,17 @@ def test_a_bad_suite(project, suite, message):
 )
 def test_a_bad_case(project, cases, message):
     assert message in refusal(project, cases=cases)
+
+
+@pytest.mark.parametrize(
+    "cases",
+    [
+        step("args: {expect: {result: 1}}", "expect: {}"),
+        step("args: {expect: {colour: red}, spans: [1], logs: [], a: {expect: }}"),
+    ],
+)
+def test_an_argument_may_have_the_name_of_a_check(project, cases):
+    assert read_cases(project.write("cases.yaml", cases), Plan(load_suite(project.write("harness.yaml", SUITE))))
 
 
 def test_a_span_check_on_an_untraced_server_is_invalid(project):
@@ -122,6 +143,7 @@ def test_a_suite_as_windows_saves_it_and_what_is_not_collected(project):
     project.write("mes tests/thé.yml", saved(STEP.replace("name: a", "name: thé")))
     project.write("mes tests/deep/wide.yaml", saved(STEP.replace("name: a", "name: wide"), "utf-16"))
     project.write("mes tests/chart.yaml", "kind: {{ not yaml")
+    project.write("mes tests/workflow.yml", "jobs:\n  test:\n    steps:\n      - run: make\n")
     for left_out in (".hidden/a.yaml", "env/a.yaml", "nested/a.yaml", "drafts/a.yaml", "a.old.yaml"):
         project.write(f"mes tests/{left_out}", broken)
     project.write("mes tests/env/pyvenv.cfg", "")

@@ -41,6 +41,9 @@ add(
     "an exit status",
     call("fail", expect={"exit": 3, "stderr": "out of cheese"}, spans=[{"one": {"process.exit.code": 3}}]),
 )
+add("an empty text is all of a stream", call("fail", expect={"exit": 3, "stderr": ""}), fails="stderr to be empty")
+add("a stream that is empty", call("-c true", expect={"stdout": "", "stderr": ""}), server="shell")
+add("a quote that is left open", call("echo it's"), fails="cannot be split into arguments")
 add("a refusal with no catalog", call("fail", expect={"outcome": "refused"}), server="refusing")
 add("a signal", call("die", expect={"exit": 143}))
 add("an alias is credited to its subcommand", call("say", spans=[{"one": {"cli.command": "echo"}}]))
@@ -100,6 +103,8 @@ add(
 )
 add("a missing file", {"file": "traked.txt", "lacks": "x"}, fails="did you mean tracked.txt")
 add("a file that should not be there", {"file": "tracked.txt", "exists": False}, fails="but it exists")
+for path in ("*.txt", "~/.config", "$HOME/.config"):
+    add(f"the absence of {path}", {"file": path, "exists": False}, fails="no shell expands")
 add(
     "wrong content",
     {"write": "a.json", "text": '{"n": 1}'},
