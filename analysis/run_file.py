@@ -17,9 +17,10 @@ from collector.store import first_line, open_store
 def finished(path: Path | None) -> Path:
     """`path`, or the latest run's file. A run that was killed is recovered first."""
     recover(path)
-    if not (path := path or LATEST).exists():
-        raise UsageError(f"there is no {path}; make a run with `harness run`, or name a file with --db")
-    return path
+    if not (found := path or LATEST).exists():
+        advice = "" if path else "; make a run with `harness run`, or name a file with --db"
+        raise UsageError(f"there is no {found}{advice}")
+    return found
 
 
 @contextmanager

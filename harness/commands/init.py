@@ -13,7 +13,7 @@ from collector.errors import UsageError
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
 @click.option("--protocol", help="mcp, http, cli, lsp or grpc. By default mcp, or http if it listens and not at /mcp.")
 @click.option("--name", help="The server's name. With no command or URL, the one server of the suite to add cases for.")
-@click.option("--url", help="Where it listens: a path on ${port} or, with no command, a running server's whole URL.")
+@click.option("--url", help="Where it listens: a path on ${port}, or a whole URL. With no command, it is running.")
 @click.option("--otlp-port", type=click.IntRange(1, 65535), help="Where a running server exports. By default 4318.")
 @click.option("--env", multiple=True, metavar="NAME[=VALUE]", help="Set a variable or, for a secret, pass yours on.")
 @click.option("--workspace", type=click.Path(exists=True, file_okay=False), help="A folder to copy, for it to work in.")

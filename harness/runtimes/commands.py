@@ -13,7 +13,7 @@ from typing import IO
 
 from collector.errors import EnvironmentFailure
 from harness.runtimes.claims import Claim
-from harness.servers.child import OUTPUT_BYTES
+from harness.servers.child import OUTPUT_BYTES, unstartable
 
 STDOUT_BYTES = 16 << 20
 _EXPORT = re.compile(r"""^(?:export )?([A-Za-z_]\w*)=(["']?)(.*?)\2\r?$""", re.MULTILINE)
@@ -33,7 +33,7 @@ def start_command(
             command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True
         )
     except (OSError, ValueError) as error:
-        raise EnvironmentFailure(f"cannot start {command[0]}: {getattr(error, 'strerror', error)}") from None
+        raise unstartable(command, error) from None
 
 
 def run_command(

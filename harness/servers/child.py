@@ -1,6 +1,7 @@
 """A child process, in a process group of its own, and how it is stopped."""
 
 import os
+import re
 import select
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from collector.errors import EnvironmentFailure
 
 OUTPUT_BYTES = 1 << 20
 """How much of the end of a child's output is kept."""
+_SHELL_SYNTAX = re.compile(r"[ =]|^~|^(cd|export|source)$")
 
 
 class Child:
@@ -39,7 +41,7 @@ class Child:
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            raise EnvironmentFailure(f"cannot start {command[0]}: {getattr(error, 'strerror', error)}") from None
+            raise unstartable(command, error) from None
         assert self.process.stdout
         self.stdout: IO[bytes] = self.process.stdout
         if self.process.stdin:
@@ -140,3 +142,10 @@ class Child:
                     del self._tail[:-OUTPUT_BYTES]
                     for watcher in self._watchers:
                         watcher(data)
+
+
+def unstartable(command: Sequence[str], error: OSError | ValueError) -> EnvironmentFailure:
+    message = f"cannot start {command[0]}: {getattr(error, 'strerror', error)}"
+    if isinstance(error, FileNotFoundError) and _SHELL_SYNTAX.search(command[0]):
+        message += "\nNo shell runs a command: its first word is the program alone, and variables go under `env`."
+    return EnvironmentFailure(message)

@@ -60,7 +60,8 @@ def _create(path: Path, name: str, server: dict[str, Any], hints: Hints) -> Surv
         if isinstance(error, EnvironmentFailure):
             raise EnvironmentFailure(
                 f"{error}\nNothing was written. It was taken for {server['protocol']}; `harness init --help` has"
-                " --protocol, --url, --env, --openapi and --action."
+                " --protocol, --url, --env, --openapi and --action. A server that listens needs '${port}' in its"
+                " command, or its address as --url."
             ) from None
         raise
     if server["protocol"] == "cli" and found.actions:

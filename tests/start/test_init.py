@@ -110,7 +110,12 @@ def test_a_server_that_does_not_start_leaves_no_suite(project):
     ran = project.run("harness", "init", "--", "sh", "-c", "echo no key >&2; exit 7", status=3)
     assert "no key" in ran.stderr
     assert "--protocol" in ran.stderr
+    assert "listens needs '${port}'" in ran.stderr
     assert not list(project.folder.rglob("*.yaml"))
+
+
+def test_a_command_that_is_one_word_is_explained(project):
+    assert "No shell runs a command" in project.run("harness", "init", "--", "python server.py", status=3).stderr
 
 
 @pytest.mark.parametrize(
