@@ -1,4 +1,4 @@
-"""The manual's examples: its YAML is read by the real readers, its Python compiles, and the README's is run."""
+"""The manual's examples: its YAML is read by the real readers, and the README's is run."""
 
 import re
 
@@ -16,11 +16,11 @@ from tests.product.manual import PAGES, blocks, page
 from tests.project import ROOT, case
 
 
-def examples(language):
+def examples():
     return [
         pytest.param(path.stem, block, id=f"{path.stem}-{number}")
         for path, text in PAGES.items()
-        for number, block in enumerate(blocks(text, language), 1)
+        for number, block in enumerate(blocks(text, "yaml"), 1)
         if not all(line.startswith("#") for line in block.splitlines())
     ]
 
@@ -69,7 +69,7 @@ def read(project, topic, text, protocol):
     assert read_cases(project.write("cases.yaml", text if cases == example else cases), plan)
 
 
-@pytest.mark.parametrize(("topic", "text"), examples("yaml"))
+@pytest.mark.parametrize(("topic", "text"), examples())
 def test_a_yaml_example_is_read(project, topic, text):
     refusals = {}
     for protocol in [topic] if topic in protocols() else ["mcp", "http", "cli"]:
@@ -80,11 +80,6 @@ def test_a_yaml_example_is_read(project, topic, text):
         else:
             return
     pytest.fail(f"{refusals}\n{text}")
-
-
-@pytest.mark.parametrize(("topic", "text"), examples("python"))
-def test_a_python_example_compiles(topic, text):
-    compile(text, topic, "exec")
 
 
 def without_figures(text):

@@ -57,7 +57,7 @@ def work():
                 lost = trace.set_span_in_context(trace.INVALID_SPAN) if message["error"] == "traceless" else None
                 worker.log("ERROR", "out of stock", context=lost, attributes={"error.type": "OutOfStock"})
             else:
-                with worker.span("INSERT orders", kind=SpanKind.CLIENT):
+                with worker.span("INSERT orders", kind=SpanKind.CLIENT, attributes={"db.operation.name": "INSERT"}):
                     worker.log("INFO", "stored")
         orders.task_done()
 
