@@ -137,9 +137,8 @@ class Evidence:
         if rejection := self.rejection({trace.source.sender, *(span.origin.sender for span in scope.spans)}):
             return f"an export was rejected ({rejection.reason})"
         for span in scope.spans:
-            for part in ("attributes", "events", "links"):
-                if count := getattr(span, f"dropped_{part}"):
-                    return f"the span {span.name!r} dropped {count} of its {part}"
+            if dropped := _dropped(span):
+                return f"the span {span.name!r} dropped {dropped}"
             if (
                 (span.trace_id == trace.trace_id or trace.by_process)
                 and span.parent_span_id not in (None, trace.span_id)
@@ -200,6 +199,18 @@ def began_within(span: Span, start_ns: int, end_ns: int) -> bool:
     # Some clocks, JavaScript's among them, round a start down to the millisecond.
     slack = 999_999 if span.start_ns % 1_000_000 == 0 else 0
     return start_ns - slack <= span.start_ns <= end_ns
+
+
+def _dropped(span: Span) -> str | None:
+    """What its sender says that it left out."""
+    for part in ("attributes", "events", "links"):
+        if count := getattr(span, f"dropped_{part}"):
+            return f"{count} of its {part}"
+    for part, text in (("events", span.events), ("links", span.links)):
+        items = json.loads(text) if text and "dropped_attributes" in text else ()
+        if count := sum(item.get("dropped_attributes", 0) for item in items):
+            return f"{count} attributes of its {part}"
+    return None
 
 
 def _links_of(span: Span) -> list[tuple[str, str]]:

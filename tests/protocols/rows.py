@@ -165,6 +165,14 @@ row(
 row("absence among children without it", call(NO_WRITE, own="none", spans=[probe()]), fails="never came")
 row("no span and no check", call(action="other", own="none"))
 row("no telemetry", call({"never": "status = 'error'"}), server="mute", fails="nothing was exported")
+for lost, fields in {
+    "2 of its attributes": {"droppedAttributesCount": 2},
+    "2 of its events": {"droppedEventsCount": 2},
+    "2 of its links": {"droppedLinksCount": 2},
+    "2 attributes of its events": {"events": [{"name": "retry", "droppedAttributesCount": 2}]},
+}.items():
+    row(f"a span that dropped {lost}", call(NO_WRITE, spans=[{"otlp": fields}]), fails=("inconclusive", lost))
+row("presence in a span that dropped events", call({"some": INSERT}, spans=[write(otlp={"droppedEventsCount": 2})]))
 row("a write at start-up", call(NO_WRITE), server="plain", private=True, but=ONE_SHOT)
 row(
     "a rejected export",

@@ -3,9 +3,10 @@
 Run by itself it speaks MCP over stdio. fronts.py puts the same behaviour behind the other protocols.
 
 Arguments of any action:
-  spans       child spans, each with name, kind, attributes, error, count, context: `lost` (a trace of its own),
-              `linked` (that, with a link to the call) or `orphan`, and when it is sent: delay (seconds after the
-              reply), upon (the name that another call will `release`) or held (see FLUSH_LATE)
+  spans       child spans, each with name, kind, attributes, error, count, otlp (more fields, as they are sent),
+              context: `lost` (a trace of its own), `linked` (that, with a link to the call) or `orphan`, and when it is
+              sent: delay (seconds after the reply), upon (the name that another call will `release`) or held (see
+              FLUSH_LATE)
   release     first let the spans go that wait `upon` these names, and wait until they have been sent
   dispatch    the action that its span names; attributes, span_error: more for that span
   own         `none` for no span of its own, `lost` for one outside the call's trace, or seconds to hold it back
@@ -81,7 +82,7 @@ def children(order, own):
         "linked": {"links": [{"traceId": trace, "spanId": parent}]},
         "orphan": {"trace": trace, "parent": os.urandom(8).hex()},
     }[order.get("context")]
-    fields = {key: order[key] for key in ("kind", "attributes", "error") if key in order}
+    fields = {key: order[key] for key in ("kind", "attributes", "error") if key in order} | order.get("otlp", {})
     return [span(order.get("name", "child"), **place, **fields) for _ in range(order.get("count", 1))]
 
 
