@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.judging.evidence import Source
-from collector.errors import UsageError
+from collector.errors import EnvironmentFailure, UsageError
 from collector.exporters import exporting
 from harness.agents import agent_environment
 from harness.reading.configuration import Configuration
@@ -103,10 +103,23 @@ def prepare(
     if settings.workspace:
         if not (original := cwd / fill_text(settings.workspace, values)).is_dir():
             raise UsageError(f"the workspace of {configuration.server} is not a folder: {original}")
-        ignore = shutil.ignore_patterns(".harness", "__pycache__")
         if not (cwd := sandbox / "workspace").exists():  # a restarted server finds it as it was left
-            shutil.copytree(original, cwd, ignore=ignore)
+            _copy_workspace(original, cwd)
     return Launch(configuration, timeouts, sandbox, outlet, values, command, env, cwd)
+
+
+def _copy_workspace(original: Path, copy: Path) -> None:
+    """Links are followed, so that no write reaches an original. Left out: a link to nothing, a socket or a pipe."""
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        paths = (Path(folder, name) for name in names)
+        return [p.name for p in paths if p.name in (".harness", "__pycache__") or not (p.is_file() or p.is_dir())]
+
+    try:
+        shutil.copytree(original, copy, ignore=left_out)
+    except OSError as error:
+        why = error.args[0][0][2] if isinstance(error, shutil.Error) else error
+        raise EnvironmentFailure(f"cannot copy the workspace {original}: {why}") from None
 
 
 def free_port() -> int:
