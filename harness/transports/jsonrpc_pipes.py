@@ -10,7 +10,9 @@ from harness.servers.child import Child
 from harness.transports.jsonrpc import MAX_MESSAGE_BYTES, Connection, Headers, Message, Pending, Violation, quoted
 
 _BANNERS = "\nLogs and banners belong on stderr."
-_HEADER = re.compile(rb"([\w-]+):(.*)\n")
+_HEADER = re.compile(rb"(content-length|content-type):(.*)\n", re.IGNORECASE)
+"""Only these two exist, and a line of a log may look like any other."""
+_CHARSET = re.compile(rb'charset="?([\w-]+)', re.IGNORECASE)
 _MAX_HEADER_BYTES = 8192
 
 
@@ -43,23 +45,29 @@ class ContentLength:
         return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
 
     def read(self, stream: IO[bytes]) -> bytes | None:
-        length = None
+        headers: dict[bytes, bytes] = {}
         while line := stream.readline(_MAX_HEADER_BYTES):
-            if line.isspace():
-                if length is None:
-                    continue
-                body = stream.read(length)
-                return body if len(body) == length else None
-            # Only two headers exist, and a line of a log may look like any other.
-            header = _HEADER.fullmatch(line)
-            if not header or header[1].lower() not in (b"content-length", b"content-type"):
+            if header := _HEADER.fullmatch(line):
+                headers[header[1].lower()] = header[2].strip()
+            elif not line.isspace():
                 raise Violation(f"wrote to stdout what is not a Content-Length header: {quoted(line)}{_BANNERS}")
-            if header[1].lower() == b"content-type":
-                continue
-            digits = header[2].strip()
-            if not digits.isdigit() or len(digits) > 9 or (length := int(digits)) > MAX_MESSAGE_BYTES:
-                raise Violation(f"gave a length that is not a number up to {MAX_MESSAGE_BYTES:,}: {quoted(line)}")
+            if headers and not line.endswith(b"\r\n"):
+                raise Violation(r"ended a line of its headers with \n alone, not \r\n")
+            if headers and not header:
+                body = stream.read(length := _body_length(headers))
+                return body if len(body) == length else None
         return None
+
+
+def _body_length(headers: dict[bytes, bytes]) -> int:
+    charset = _CHARSET.search(headers.get(b"content-type", b""))
+    if charset and charset[1].lower() not in (b"utf-8", b"utf8"):
+        raise Violation(f"gave the charset {quoted(charset[1])}, where only utf-8 is allowed")
+    if (digits := headers.get(b"content-length")) is None:
+        raise Violation("sent a message with no Content-Length")
+    if not digits.isdigit() or len(digits) > 9 or int(digits) > MAX_MESSAGE_BYTES:
+        raise Violation(f"gave a length that is not a number up to {MAX_MESSAGE_BYTES:,}: {quoted(digits)}")
+    return int(digits)
 
 
 class Pipes(Connection):

@@ -26,7 +26,7 @@ def log(line):
 def send(**message):
     body = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode()
     sys.stdout.buffer.write(
-        b"content-type: application/vscode-jsonrpc\r\nContent-Length: %d\r\n\r\n" % len(body) + body
+        b"content-type: application/vscode-jsonrpc; charset=utf8\r\nContent-Length: %d\r\n\r\n" % len(body) + body
     )
     sys.stdout.flush()
 

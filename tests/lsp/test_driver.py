@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.drivers.lsp.languages import language_of
 from tests.project import case
 
 FAULTY = [sys.executable, "-S", str(Path(__file__).with_name("faulty.py"))]
@@ -56,6 +57,9 @@ FAILING = {
     "no number": ([do(write="Content-Length: many\r\n\r\n")], "gave a length that is not a number"),
     "too long": ([do(write="Content-Length: 999999999\r\n\r\n")], "gave a length that is not a number up to"),
     "too short": ([do(write='Content-Length: 5\r\n\r\n{"jsonrpc": "2.0"}')], "not JSON-RPC"),
+    "no length": ([do(write="Content-Type: text/plain\r\n\r\n{}")], "no Content-Length"),
+    "bare line feeds": ([do(write="Content-Length: 2\n\n{}")], r"with \n alone"),
+    "another charset": ([do(write="Content-Length: 2\r\nContent-Type: a/b; charset=latin1\r\n\r\n{}")], "'latin1'"),
     "no list": ([publishing(diagnostics=None)], "diagnostics with no uri or no list"),
     "an old version": ([OPENING, publishing(version=0), AWAITING], "the server sent nothing"),
     "from before an edit": ([OPENING, publishing(), CHANGING, AWAITING], "the server sent nothing"),
@@ -77,6 +81,10 @@ FAILING = {
     ),
     "overlap": ([renaming(edit(1, 0, 4, "a"), edit(1, 2, 5, "b"))], "cannot be applied: its ranges overlap"),
     "no edit at all": ([renaming() | {"args": {"result": {"edit": {}}}}], "neither changes nor documentChanges"),
+    "an edit to no file": (
+        [renaming() | {"args": {"result": {"changes": {"workspace:absent": []}}}}],
+        "cannot be applied: it is for workspace:absent",
+    ),
     "no document": ([{"call": "textDocument/hover"}], "needs a `file`"),
     "no file": ([{"call": "textDocument/hover", "file": "absent", "at": "a"}], "there is no file workspace:absent"),
     "no such text": ([{"call": "textDocument/hover", **FILE, "at": "coffee"}], 'does not contain "coffee"'),
@@ -87,6 +95,14 @@ FAILING = {
 WORKING = {
     "other spellings of a file": [OPENING | {"file": URI}, CHANGING | {"file": f"a/../{FILE['file']}"}, saved("new")],
     "no edit": [renaming() | {"args": {"result": None}}, saved(TEXT)],
+    "documentChanges are preferred": [
+        renaming() | {"args": {"result": {"documentChanges": [], "changes": {URI: [edit(1, 0, 4, "no")]}}}},
+        saved(TEXT),
+    ],
+    "half a line's end": [
+        {"call": "textDocument/didChange", **FILE, "replace": {"\nmore": ",", ", tea": ", milk"}},
+        saved("🍵 tea, milk\n"),
+    ],
     "utf-16": [
         {
             "call": "textDocument/hover",
@@ -125,6 +141,7 @@ LIVES = {
         [OPENING, CONFIGURING, {"call": "shutdown"}],
         "initialize initialized didOpen didChangeConfiguration shutdown exit",
     ),
+    "unsynchronized": ([OPENING], "initialize initialized didOpen didClose shutdown exit"),
     "by hand": ([{"call": "initialize"}, HOVERING], "initialize didOpen hover didClose"),
 }
 
@@ -137,6 +154,7 @@ def server(**env):
 def ran(new_project):
     project = new_project()
     project.write(f"project/{FILE['file']}", TEXT.encode())
+    (project.folder / "project/.#lock").symlink_to("nothing, as an editor leaves it")
     policy = {"settings": {"tea": {"hot": True}}, "answers": {"window/showMessageRequest": {"title": "No"}}}
     servers = {
         "main": server() | policy,
@@ -145,11 +163,14 @@ def ran(new_project):
         **{name: server(LOG=f"${{suite}}/{name}.log") for name in LIVES},
     }
     servers["by hand"]["initialize"] = False
+    servers["unsynchronized"]["env"]["GREETING"] = '{"capabilities": {}}'
+    servers["utf-8"] = server(GREETING='{"capabilities": {"positionEncoding": "utf-8"}}') | {"initialize": False}
     cases = [
         *(case(name, *steps) for name, (steps, _) in FAILING.items()),
         *(case(name, *steps) for name, steps in WORKING.items()),
         *(case(name, *steps, server=name) for name, (steps, _) in LIVES.items()),
         case("incapable", HOVERING, server="incapable"),
+        case("utf-8", {"call": "initialize"}, HOVERING, server="utf-8"),
         case("a quirk", do({"expect": {"result": 1}}, result=2), **{"except": {"main": "it counts from two"}}),
         case("no quirk", do(), server=["main", "other"], **{"except": {"other": "it used to fail"}}),
     ]
@@ -174,6 +195,15 @@ def test_what_is_right_works(ran, name):
 
 def test_a_server_that_cannot_greet_is_quoted(ran):
     assert 'with its capabilities: {"jsonrpc"' in ran.found["incapable"][1]
+
+
+def test_no_position_is_sent_in_an_encoding_that_the_server_did_not_choose(ran):
+    assert "counts positions in utf-8" in ran.found["utf-8"][1]
+
+
+def test_a_language_has_the_id_that_the_specification_gives_it():
+    ids = {"a.PL": "perl", "Makefile": "makefile", "a.go": "go", "LICENSE": "plaintext"}
+    assert {name: language_of(f"file:///v1.2/{name}") for name in ids} == ids
 
 
 @pytest.mark.parametrize("name", LIVES)

@@ -66,8 +66,7 @@ class LspDriver(Driver):
         if not settings.initialize:
             return
         self._learn(self.ask("initialize", self._greeting(), self.launch.timeouts.start))
-        if (encoding := self.capabilities.get("positionEncoding") or "utf-16") != "utf-16":
-            raise ServerFailure(f"the server counts positions in {encoding}, and the harness only in utf-16")
+        self.refuse_other_encodings()
         self._life_cycle.append("initialized")
         self.tell("initialized", {})
         if self.settings:
@@ -107,10 +106,15 @@ class LspDriver(Driver):
         """The whole response to a probe: a request that no test made."""
         return self.connection.request(method, self._probing(method, params), timeout or self.launch.timeouts.call)
 
-    def tell(self, method: str, params: Message) -> None:
-        """Send a notification that no test made, unless the server does not take it."""
-        if not self.is_shut_down() and (method not in METHODS or is_advertised(self.capabilities, method)):
+    def tell(self, method: str, params: Message, regardless: bool = False) -> None:
+        """Send a notification that no test made, if the server takes it, or `regardless` of that."""
+        is_taken = regardless or method not in METHODS or is_advertised(self.capabilities, method)
+        if is_taken and not self.is_shut_down():
             self.connection.notify(method, self._probing(method, params))
+
+    def refuse_other_encodings(self) -> None:
+        if (encoding := self.capabilities.get("positionEncoding") or "utf-16") != "utf-16":
+            raise ServerFailure(f"the server counts positions in {encoding}, and the harness only in utf-16")
 
     def is_shut_down(self) -> bool:
         """From then on, a client may send nothing but `exit`."""

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -15,6 +14,7 @@ from msgspec import Struct, field
 
 from collector.errors import UsageError
 from harness.calls.expectation import brief
+from harness.drivers.lsp.languages import language_of
 from harness.drivers.lsp.methods import CHANGE, CLOSE, OPEN, SAVE, capability
 from harness.drivers.lsp.text import Edit, Range, edited, span
 from harness.failures import ServerFailure
@@ -27,32 +27,6 @@ if TYPE_CHECKING:
 DIAGNOSTICS = "textDocument/publishDiagnostics"
 
 _INCREMENTAL = 2
-_LANGUAGES = {
-    "py": "python",
-    "pyi": "python",
-    "h": "c",
-    "cc": "cpp",
-    "cxx": "cpp",
-    "hpp": "cpp",
-    "cs": "csharp",
-    "js": "javascript",
-    "mjs": "javascript",
-    "cjs": "javascript",
-    "jsx": "javascriptreact",
-    "ts": "typescript",
-    "tsx": "typescriptreact",
-    "rs": "rust",
-    "rb": "ruby",
-    "kt": "kotlin",
-    "hs": "haskell",
-    "sh": "shellscript",
-    "md": "markdown",
-    "yml": "yaml",
-    "tex": "latex",
-    "txt": "plaintext",
-    "": "plaintext",
-}
-"""By suffix, where the language's id is not the suffix itself."""
 
 Send = Callable[[str, Message], object]
 
@@ -114,11 +88,11 @@ class Documents:
         with self._lock:
             if uri in self._open:
                 raise UsageError(f"{self._shown(uri)} is open already; close it first, or use {CHANGE}")
+            self._driver.refuse_other_encodings()
             text = self._read(uri) if text is None else text
-            suffix = Path(uri).suffix.removeprefix(".").lower()
-            language = language or self._driver.launch.settings.language or _LANGUAGES.get(suffix, suffix)
+            language = language or self._driver.launch.settings.language or language_of(uri)
             version = self._renew(uri, text)
-            test.cleanup.callback(self._close_quietly, uri)
+            test.cleanup.callback(self._close_quietly, uri, send != self._driver.tell)
             send(OPEN, {"textDocument": {"uri": uri, "languageId": language, "version": version, "text": text}})
             return text
 
@@ -127,8 +101,7 @@ class Documents:
         with self._lock:
             text = self._text(uri, test)
             try:
-                for change in msgspec.convert(changes, list[Change]):
-                    text = edited(text, [Edit(change.range, change.text)]) if change.range else change.text
+                text = _changed(text, changes)
             except ValueError as error:
                 raise UsageError(f"the contentChanges are wrong: {error}") from None
             if capability(self._driver.capabilities, "textDocumentSync.change") != _INCREMENTAL:
@@ -142,7 +115,7 @@ class Documents:
         for old, new in replacements.items():
             start = self.find(uri, text, old)
             changes.append({"range": span(text, start, start + len(old)), "text": new})
-            text = text.replace(old, new, 1)
+            text = _changed(text, changes[-1:])
         return changes
 
     def find(self, uri: str, text: str, part: str) -> int:
@@ -179,14 +152,18 @@ class Documents:
         whole = msgspec.convert({"changes": {uri: edit}} if isinstance(edit, list) else edit or {}, WorkspaceEdit)
         if edit and whole == WorkspaceEdit():
             raise ValueError("it has neither changes nor documentChanges")
-        parts = whole.document_changes or [DocumentEdit(Versioned(u), e) for u, e in (whole.changes or {}).items()]
+        if (parts := whole.document_changes) is None:
+            parts = [DocumentEdit(Versioned(its_uri), edits) for its_uri, edits in (whole.changes or {}).items()]
         with self._lock:
             texts: dict[str, str] = {}
             for part in parts:
                 target = self._driver.uris.canonical(part.document.uri)
                 if not self.is_current(target, version := part.document.version or None):
                     raise ValueError(f"it is for version {version} of {self._shown(target)}, which is old")
-                texts[target] = edited(texts[target] if target in texts else self._text(target, test), part.edits)
+                try:
+                    texts[target] = edited(texts[target] if target in texts else self._text(target, test), part.edits)
+                except UsageError:
+                    raise ValueError(f"it is for {self._shown(target)}, which cannot be opened") from None
             for target, text in texts.items():
                 self.change(target, test, self._driver.tell, [{"text": text}])
 
@@ -206,10 +183,11 @@ class Documents:
         short = self._driver.uris.shortened(uri)
         self._driver.connection.inbox.discard(DIAGNOSTICS, lambda params: params["uri"] == short)
 
-    def _close_quietly(self, uri: str) -> None:
+    def _close_quietly(self, uri: str, by_a_call: bool) -> None:
+        """A call opens a document even on a server that does not advertise that, and each open needs its close."""
         with self._lock, suppress(ServerFailure):  # the documents went with the server
             if self._open.pop(uri, None):
-                self._driver.tell(CLOSE, {"textDocument": {"uri": uri}})
+                self._driver.tell(CLOSE, {"textDocument": {"uri": uri}}, regardless=by_a_call)
 
     def _read(self, uri: str) -> str:
         if (path := self._driver.uris.path(uri)) is None or not path.is_file():
@@ -221,3 +199,9 @@ class Documents:
 
     def _shown(self, uri: str) -> str:
         return str(self._driver.uris.shortened(uri))
+
+
+def _changed(text: str, changes: list[Message]) -> str:
+    for change in msgspec.convert(changes, list[Change]):
+        text = edited(text, [Edit(change.range, change.text)]) if change.range else change.text
+    return text

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import UNSET
 
-from collector.errors import UsageError
 from harness.transports.answers import Script
 from harness.transports.jsonrpc import METHOD_NOT_FOUND, Message, error
 
@@ -63,6 +62,6 @@ class Questions:
             return {"applied": False, "failureReason": "no test is running"}
         try:
             self._driver.documents.apply(edit, None, test)
-        except (ValueError, UsageError) as problem:
+        except ValueError as problem:
             return {"applied": False, "failureReason": str(problem)}
         return {"applied": True}

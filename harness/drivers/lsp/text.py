@@ -25,7 +25,8 @@ class Edit(Struct, frozen=True):
 
 
 def position(text: str, offset: int) -> dict[str, Any]:
-    *before, line = _LINE_END.split(text[:offset])
+    """None lies inside \\r\\n, so that offset is the end of its line."""
+    *before, line = _LINE_END.split(text[: offset - (text[offset - 1 : offset + 1] == "\r\n")])
     return {"line": len(before), "character": len(line.encode("utf-16-le")) // 2}
 
 
