@@ -89,6 +89,15 @@ class Step(Struct, frozen=True, kw_only=True):
         raise NotImplementedError
 
 
+class StepGroup(Step, frozen=True, kw_only=True):
+    """One whose verb takes more steps, which it runs then and there."""
+
+    steps: list[Step]
+
+    def saves(self) -> Iterable[str]:
+        return [name for step in self.steps for name in step.saves()]
+
+
 def read_step(node: Node, reading: Reading) -> Step:
     verbs = part_names("harness.steps")
     # `undo` stands beside another verb, and a call may have a key that is also a verb, so those two come first.
@@ -102,8 +111,9 @@ def read_step(node: Node, reading: Reading) -> Step:
             reading.plan.suite.server_name(name)
     step: Step = load_part("harness.steps", verb).STEP.read(node, reading)
     reading.placeholders.update(step.saves())
-    with node.at:
-        refuse_unknown(step, reading.placeholders)
+    if verb != "undo":  # its steps have each been held to their own placeholders, which later steps do not have
+        with node.at:
+            refuse_unknown(step, reading.placeholders)
     return step
 
 

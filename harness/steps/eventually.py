@@ -6,11 +6,10 @@ from typing import Self
 
 from harness.reading.settings import Seconds
 from harness.reading.yaml_files import Node
-from harness.step import Reading, Scene, Step, read_steps, run_steps
+from harness.step import Reading, Scene, StepGroup, read_steps, run_steps
 
 
-class EventuallyStep(Step, frozen=True, kw_only=True):
-    steps: list[Step]
+class EventuallyStep(StepGroup, frozen=True, kw_only=True):
     within: Seconds | None = None
 
     @classmethod

@@ -4,12 +4,10 @@ from typing import Self
 
 from harness.fixtures.undo import setting_up
 from harness.reading.yaml_files import Node
-from harness.step import Reading, Scene, Step, read_steps, run_steps
+from harness.step import Reading, Scene, StepGroup, read_steps, run_steps
 
 
-class SetupStep(Step, frozen=True, kw_only=True):
-    steps: list[Step]
-
+class SetupStep(StepGroup, frozen=True, kw_only=True):
     @classmethod
     def read(cls, node: Node, reading: Reading) -> Self:
         node.allow(["setup"])

@@ -25,6 +25,9 @@ class UndoStep(Step, frozen=True, kw_only=True):
             raise node.pairs["undo"].at.error("an undo cannot have an undo")
         return cls(at=node.at, server=do.server if do else None, do=do, steps=steps)
 
+    def saves(self) -> Iterable[str]:
+        return self.do.saves() if self.do else ()
+
     def calls(self) -> Iterable[str]:
         return self.do.calls() if self.do else ()
 

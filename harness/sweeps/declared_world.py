@@ -15,7 +15,7 @@ from harness.reading.placeholders import names_in, refuse_unknown
 from harness.reading.suite import PLACEHOLDERS
 from harness.reading.yaml_files import Node
 from harness.run import Run
-from harness.step import Reading, Scene, Step, read_step
+from harness.step import Reading, Scene, Step, read_step, run_steps
 from harness.testing import Test
 from harness.world import World
 
@@ -98,8 +98,7 @@ class DeclaredWorld(Mapping[str, Any]):
             gives = [key for step in steps for key in step.saves() if key not in scene.saved]
             with world.part(name, gives, optional=recipe.settings.parts[name].optional):
                 trial = self._scene(scene.saved)
-                for step in steps:
-                    _take(step, trial)
+                run_steps(steps, trial)
                 scene = trial  # a part that fails half-way gives nothing
         world.add(**scene.saved)
         if recipe.digest:
@@ -113,7 +112,7 @@ class DeclaredWorld(Mapping[str, Any]):
         for number, step in enumerate(self._recipe.digest, 1):
             if world.lacking.keys() & set(names_in(step)):
                 continue
-            _take(step, scene)
+            run_steps([step], scene)
             saved = {key: scene.saved[key] for key in step.saves()}
             call = None if saved else scene.last_call
             state[f"{number}:{next(iter(step.calls()), '')}"] = [call.result, call.text] if call else saved
@@ -125,8 +124,3 @@ class DeclaredWorld(Mapping[str, Any]):
         # A stand-in of its own, since the world has a server and a place in the file, and other fixtures do not.
         test = Test(None, configuration=own, unique=shared.unique, calls=shared.calls, cleanup=shared.cleanup)
         return Scene(Harness(self._run, test), private=False, saved=dict(saved))
-
-
-def _take(step: Step, scene: Scene) -> None:
-    scene.harness.test.at = str(step.at)
-    step.run(scene)

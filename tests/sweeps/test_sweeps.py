@@ -5,12 +5,13 @@ import pytest
 from tests.project import case
 from tests.sweeps.shelves import ran_on, shelf
 
+BORROWING = {"call": "book.get", "args": {"id": "9"}, "save": {"loan": "$.id"}, "undo": {"call": "book.count"}}
 WORLD = {
     "server": "shelf",
     "values": {"author": "nobody"},
     "parts": {
         "book": {"steps": [{"call": "book.add", "args": {"title": "Emma"}, "save": {"id": "$.id"}}]},
-        "loan": {"optional": True, "steps": [{"call": "book.get", "args": {"id": "9"}, "save": {"loan": "$.id"}}]},
+        "loan": {"optional": True, "steps": [{"setup": BORROWING}]},
     },
     "digest": [
         {"call": "book.count", "save": {"count": "$.count"}},
