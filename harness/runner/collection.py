@@ -117,6 +117,7 @@ class Collection:
             return None
         try:
             cases = read_cases(file_path, self._plan)
+            _refuse_bad_tags(cases)
         except UsageError as error:
             self._problems.append(str(error))
             return None
@@ -137,10 +138,19 @@ class Collection:
                 )
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        """Of an invalid file that was named as an argument, pytest would say only that it was not found."""
+        try:
+            return (yield)
+        except pytest.UsageError:
+            self._refuse_problems()
+            raise
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
         if self._problems:
             items.clear()  # pytest still calls pytest_collection_finish, whose plugins expect each item to have a test
-            raise pytest.UsageError(*dict.fromkeys(self._problems))
+        self._refuse_problems()
         self.every_item = list(items)
         for number, item in enumerate(items, 1):
             item.stash[TEST] = self._test(number, item)
@@ -149,6 +159,10 @@ class Collection:
         self._plan.tests = [item.stash[TEST] for item in items]
         self._plan.selection = sha256("\n".join(sorted(item.nodeid for item in items)).encode()).hexdigest()[:16]
         self._plan.filtered |= len(items) < len(self.every_item) or _is_narrowed(config, self._suite.folder)
+
+    def _refuse_problems(self) -> None:
+        if self._problems:
+            raise pytest.UsageError(*dict.fromkeys(self._problems))
 
     def _configurations(self, item: pytest.Item) -> dict[str, Configuration]:
         """Those of the server that the `server` marker names, or of the suite's only one."""
@@ -197,6 +211,16 @@ def keep_only(config: pytest.Config, items: list[pytest.Item], is_wanted: Callab
     """Deselect the others."""
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item.stash[TEST])])
     items[:] = [item for item in items if is_wanted(item.stash[TEST])]
+
+
+def _refuse_bad_tags(cases: list[Case]) -> None:
+    """Each becomes a marker."""
+    for case in cases:
+        for tag in case.tags:
+            if tag in _NOT_TAGS:
+                raise case.at.error(f"the tag {tag} is a marker that changes how a test runs; choose another word")
+            if not tag or tag.startswith("_"):
+                raise case.at.error(f"a tag is a word with no underscore at its start, unlike {tag!r}")
 
 
 def _location(item: pytest.Item) -> str:
