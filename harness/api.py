@@ -173,7 +173,9 @@ class Server:
 
 
 def _expected(expect: Expectation) -> Expect | None:
-    if isinstance(expect, Expect) or expect == "any":
-        return expect if isinstance(expect, Expect) else None
+    if isinstance(expect, Expect):
+        return expect
+    if expect == "any":
+        return None
     converted: Expect = convert({"outcome": expect} if isinstance(expect, str) else expect or {}, Expect, "expect")
     return converted

@@ -99,6 +99,11 @@ class Driver(ABC):
         self.inbox: Inbox | None = None
         """Where the protocol lets a server send messages unasked."""
 
+    @classmethod
+    def main_kind(cls) -> str:
+        """That of the actions which a plain list names, a surface spells and `dispatch.action` is about."""
+        return next(iter(cls.naming))
+
     @abstractmethod
     def start(self) -> None:
         """Start the server or attach to it, and return when it is ready."""
@@ -112,10 +117,10 @@ class Driver(ABC):
 
     def listed(self, names: Iterable[str]) -> Iterable[Action]:
         """The actions of a catalog that the suite gives as a plain list."""
-        return [Action(next(iter(self.naming)), name) for name in names]
+        return [Action(self.main_kind(), name) for name in names]
 
     def target(self, catalog: Catalog, name: str, args: Any, options: Any) -> Target:
-        return Target(next(iter(self.naming)), name)
+        return Target(self.main_kind(), name)
 
     def identify(self, catalog: Catalog, target: Target, said: str) -> str | None:
         """The action that a span names. `said` is the values of its `naming` attributes, with spaces between."""

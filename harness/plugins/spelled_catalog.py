@@ -16,7 +16,7 @@ def pytest_harness_catalog(session: Session) -> list[Action] | None:
     spelling = configuration.variant.call
     if not spelling or isinstance(configuration.settings.catalog, list) or (listed := session.driver.catalog()) is None:
         return None
-    spelled_kind, actions = next(iter(session.driver.naming)), []
+    spelled_kind, actions = session.driver.main_kind(), []
     try:
         for entry in listed:
             actions += actions_behind(entry, spelling) if entry.kind == spelled_kind else [entry]

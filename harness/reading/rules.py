@@ -21,16 +21,18 @@ class Rules:
 def rules_of(settings: Server) -> Rules:
     driver, dispatch = driver_class(settings.protocol), settings.dispatch
     actions = {kind: attributes_joined(keys) for kind, keys in driver.naming.items()}
-    first_kind, action = next(iter(actions)), None
+    action = None
     if dispatch.action:
         named = dispatch.action
-        actions[first_kind] = action = Sql(named.sql) if isinstance(named, Expression) else attributes_joined([named])
+        actions[driver.main_kind()] = action = (
+            Sql(named.sql) if isinstance(named, Expression) else attributes_joined([named])
+        )
     previewed, refused, error, background = map(
         _optional, (dispatch.previewed, dispatch.refused, dispatch.error, settings.background)
     )
     return Rules(
         {kind: Rule(sql, previewed, refused, error or any_present(driver.error_keys)) for kind, sql in actions.items()},
-        first_kind if action else None,
+        driver.main_kind() if action else None,
         background,
         [sql for sql in (action, previewed, refused, error, background) if sql],
     )
