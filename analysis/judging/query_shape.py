@@ -34,7 +34,7 @@ class Shape:
     ordered: bool
     parameters: int
     enumerated: tuple[tuple[str, str | int], ...]
-    """Each column of few values, with the text or the index of the parameter that it is compared to."""
+    """Each column of few values, and `service`, with the text or the index of the parameter that it is compared to."""
     unchecked_keys: frozenset[str]
     """The keys that it names in a way which SQL would not refuse if they were misspelt."""
     defined: frozenset[str]
@@ -43,10 +43,15 @@ class Shape:
     def refuse_impossible(self, values: Sequence[Any]) -> None:
         if len(values) != self.parameters:
             raise QueryError(f"the SQL has {self.parameters} parameters, and {len(values)} values were given")
-        for column, compared in self.enumerated:
-            value = values[compared] if isinstance(compared, int) else compared
-            if value is not None and value not in _POSSIBLE[column]:
-                raise QueryError(f"{column} is never {value!r}{nearest(str(value).lower(), _POSSIBLE[column])}")
+        for column, possible in _POSSIBLE.items():
+            for value in self.compared_to(column, values):
+                if value not in possible:
+                    raise QueryError(f"{column} is never {value!r}{nearest(str(value).lower(), possible)}")
+
+    def compared_to(self, column: str, values: Sequence[Any]) -> list[Any]:
+        """What a column of few values is compared to, once the parameters have these values."""
+        found = [values[it] if isinstance(it, int) else it for name, it in self.enumerated if name == column]
+        return [value for value in found if value is not None]
 
 
 def shape_of(serialized: str) -> Shape:
@@ -110,7 +115,8 @@ def _enumerated(node: dict[str, Any]) -> Iterator[tuple[str, str | int]]:
         sides = node["children"]
     else:
         return
-    for column in {side["column_names"][-1].lower() for side in sides if "column_names" in side} & _POSSIBLE.keys():
+    columns = {side["column_names"][-1].lower() for side in sides if "column_names" in side}
+    for column in columns & {*_POSSIBLE, "service"}:
         for side in sides:
             if side["class"] == "PARAMETER" and side["identifier"].isdigit():
                 yield column, int(side["identifier"]) - 1

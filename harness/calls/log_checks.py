@@ -62,7 +62,10 @@ class LogSenders:
         origins = {span.origin for span in scope.spans}
         named = {o for o in origins if o.service and (o.service in query.values or literal(o.service) in query.text)}
         called = () if scope.logs else {span.origin for span in scope.spans if call.trace.is_own(span)}
-        return sorted({str(o.service) for o in named or called if _speaker(o.sender, o.service) not in self._heard})
+        mute = {str(o.service) for o in named or called if _speaker(o.sender, o.service) not in self._heard}
+        # One that sent no span either is known only from the query.
+        asked = call.session.run.engine.shape(query.text).compared_to("service", query.values)
+        return sorted(mute | (set(map(str, asked)) - {service for _, service in self._heard}))
 
 
 def _speaker(sender: str, service: str | None) -> tuple[str, str | None]:

@@ -150,6 +150,8 @@ FAILING = [
     (case("a traceless log", order({"error": "traceless"}, logs=[{"never": ERROR}])), "a log with no trace id"),
     (case("no logs", order(logs=[{"never": ERROR}]), mode="mute"), "no log at all was exported"),
     (case("a mute worker", order(logs=[{"never": {"service": "worker"}}]), mode="mute-worker"), "exported by worker,"),
+    (case("a service that sent nothing", order(logs=[{"never": {"service": "mailer"}}])), "exported by mailer,"),
+    (case("the same in SQL", order(logs=[{"never": "service IN ('mailer')"}])), "exported by mailer,"),
     (case("no logs in SQL", order(spans=[{"sql": "FROM logs"}]), mode="mute"), "no log at all was exported"),
 ]
 PYTHON_TESTS = """
