@@ -23,6 +23,8 @@ class Decision(Struct, frozen=True):
     """Whether it fails whatever else may come."""
     marked: Sequence[Span] = ()
     """The spans to point at in a failure."""
+    answered: bool = True
+    """Whether its query could be run. If not, it says nothing of the server."""
 
 
 class Check(Struct, frozen=True):
@@ -46,7 +48,7 @@ class Check(Struct, frozen=True):
         try:
             return self._decide(engine, scope)
         except QueryError as error:
-            return Decision(False, f"but {error}", hopeless=not isinstance(error, Premature))
+            return Decision(False, f"but {error}", hopeless=not isinstance(error, Premature), answered=False)
 
     def _decide(self, engine: Engine, scope: Scope) -> Decision:
         raise NotImplementedError

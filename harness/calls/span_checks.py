@@ -18,7 +18,7 @@ from analysis.records.testing import CheckRecord
 from collector.conventions import conventions
 from collector.errors import UsageError
 from collector.run_files import shown_path
-from harness.failures import Failure
+from harness.failures import Failure, FailureClass
 from harness.runtimes.missing_spans import why_missing
 
 if TYPE_CHECKING:
@@ -136,7 +136,8 @@ class SpanChecks(RowChecks):
 
     def explain(self, verdict: Verdict, decision: Decision, scope: Scope, note: str = "") -> Failure:
         message = f"expected {verdict.check}, {decision.found}{note}"
-        return self._call.failure(message, marked=decision.marked, scope=scope, location=verdict.location)
+        kind: FailureClass = "product" if decision.answered else "evidence"
+        return self._call.failure(message, kind, marked=decision.marked, scope=scope, location=verdict.location)
 
     def fail(self, verdict: Verdict, failure: Failure, state: str = "failed") -> Failure:
         verdict.state, verdict.failure = state, failure

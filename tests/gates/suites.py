@@ -102,6 +102,8 @@ def run_unsound(project):
         case("skipped anew", {"call": "read"}, skip="a new reason"),
         case("fixed", {"call": "read"}, known_issue="it used to fail"),
         case("fails otherwise", WRONG_REPLY, known_issue={"reason": "it errs", "fails_with": "ended error"}),
+        case("bad SQL", {"call": "read", "spans": [{"sql": "SELECT nosuch() FROM spans"}]}, known_issue="it writes"),
+        case("bad key", {"call": "read", "spans": [{"never": {"app.teir": 1}, "within": "10ms"}]}, known_issue="tier"),
         case("an alias", {"call": "other", "args": {"dispatch": "read"}}),
         case("misroutes", {"call": "write", "args": {"dispatch": "<hidden>|"}}),
         case("unproven", {"call": "read", "spans": [{"never": {"http.route": "/"}}]}),

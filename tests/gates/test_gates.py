@@ -143,6 +143,8 @@ def test_a_known_issue_stands_even_when_only_a_late_span_shows_it(sound):
         ("fixed [one]", "the known issue is fixed: it used to fail"),
         ("fails otherwise [one]", "result"),
         ("mute", "span never came"),
+        ("bad SQL [one]", "nosuch"),
+        ("bad key [one]", "unknown key"),
         ("test_typo", "NameError"),
     ],
 )
