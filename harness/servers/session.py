@@ -41,6 +41,8 @@ class Session:
         self.ready_ns: int | None = None
         self.end_ns: int | None = None
         self.died_ns: int | None = None
+        self.meant_to_die = False
+        """Whether a fault told it to end."""
         self.settled_ns = 0
         """Until when it must stay up for the checks that a later span could overturn."""
         self.silence: str | None = None
@@ -150,7 +152,7 @@ class Session:
             start_ns=self.start_ns,
             ready_ns=self.ready_ns,
             end_ns=self.end_ns,
-            died=self.died_ns is not None,
+            died=self.died_ns is not None and not self.meant_to_die,
             stray_spans=stray_spans,
             silence=self.silence,
         )

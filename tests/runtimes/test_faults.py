@@ -77,6 +77,7 @@ def verdicts(new_project):
     )
     project.run("harness", "run", status=1)
     assert not project.processes() and not project.sql("FROM run_failures")
+    assert not project.sql("FROM findings WHERE message LIKE '%ended before the harness stopped it'")
     return project.verdicts()
 
 
