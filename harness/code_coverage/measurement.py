@@ -41,13 +41,16 @@ def collect(run: Run) -> None:
 
 def _collect(run: Run, server: str, sessions: list[Session]) -> None:
     files: defaultdict[Language, list[Path]] = defaultdict(list)
+    by_folder = defaultdict(list)  # a restarted session shares the folder of the one before
     for session in sessions:
-        found = {each: sorted(_data_folder(run, session.launch).glob(each.data_files)) for each in LANGUAGES}
+        by_folder[_data_folder(run, session.launch)].append(session)
+    for folder, its_sessions in by_folder.items():
+        found = {each: sorted(folder.glob(each.data_files)) for each in LANGUAGES}
         for language, its_files in found.items():
             files[language] += its_files
         CodeDataRecord(
-            session_id=session.id,
-            children=len(session.launch.children),
+            session_id=its_sessions[0].id,
+            children=sum(len(session.launch.children) for session in its_sessions),
             data_files=sum(len(set(map(language.process, its))) for language, its in found.items()),
         ).save(run.recording)
     if not any(files.values()):

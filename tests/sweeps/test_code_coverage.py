@@ -41,6 +41,7 @@ def python(new_project):
         "whole": command(sys.executable, "main.py", workspace="app", code_coverage=["./app/", "lbi"]),
         "killed": command(sys.executable, "app/main.py"),
         "bare": shelf(),
+        "restarted": shelf(command=[sys.executable, shelf()["command"][-1]]),
         "left_out": shelf(code_coverage=False),
     }
     project.write("harness.yaml", {"servers": servers})
@@ -55,6 +56,8 @@ def python(new_project):
             harness.server("killed").call("left")
             with contextlib.suppress(AssertionError):
                 harness.server("killed").call("die")
+            harness.faults.kill("restarted")
+            harness.faults.restart("restarted")
             harness.server("bare").call("book.count")
             harness.server("left_out").call("book.count")
         """,
@@ -76,6 +79,7 @@ def test_a_source_that_the_figure_leaves_out_is_named(python):
 
 def test_a_child_that_left_no_data_is_counted(python):
     assert measured(python)["killed"] == (3, 8, 2, 1, 1)
+    assert measured(python)["restarted"][2:] == (2, 1, 1)
     assert "1 left none, so this is a lower bound" in python.output
 
 
