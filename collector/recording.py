@@ -1,5 +1,6 @@
 """One run as it is recorded: the one path that every export takes, to the journal and then to DuckDB."""
 
+import atexit
 import shlex
 import sys
 import threading
@@ -61,6 +62,7 @@ class Recording:
         self._failure: Exception | None = None
         self._feeder = threading.Thread(target=self._feed, name="feeder", daemon=True)
         self._feeder.start()
+        atexit.register(self._close)  # a thread that is inside DuckDB as Python exits aborts the process
 
     def prepare(self) -> None:
         """Begin, in the background, the part of `seal` that needs no data. Call it when there is time to spare."""
@@ -149,6 +151,7 @@ class Recording:
                 self._journal_is_whole = False
 
     def _close(self) -> None:
+        atexit.unregister(self._close)
         with self._turn:
             self._closed = True
             self._turn.notify_all()

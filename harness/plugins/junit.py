@@ -1,5 +1,6 @@
 """Holds reports back from pytest's JUnit writer until the verdicts are final."""
 
+import os
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -7,21 +8,29 @@ from typing import Any
 import pytest
 
 from harness.runner.conclusion import SUMMARY, THE_RUN
+from harness.runner.execution import PLAN
+from harness.secrecy.redaction import Redactor
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """A run that is refused or killed must not leave the verdicts of the one before."""
+    path = getattr(early_config.known_args_namespace, "xmlpath", None)
+    if path and (earlier := Path(os.path.expandvars(path)).expanduser()).is_file():
+        earlier.write_bytes(b"")
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
     manager = session.config.pluginmanager
     for writer in [plugin for plugin in manager.get_plugins() if type(plugin).__name__ == "LogXML"]:
-        if (earlier := Path(writer.logfile)).is_file():
-            earlier.write_bytes(b"")  # or a run that is killed would leave the verdicts of the one before
         writer.pytest_sessionstart()
         manager.unregister(writer)
-        manager.register(_Delay(writer))
+        manager.register(_Delay(writer, session.config.stash[PLAN].redactor))
 
 
 class _Delay:
-    def __init__(self, writer: Any) -> None:
-        self._writer = writer
+    def __init__(self, writer: Any, redactor: Redactor) -> None:
+        self._writer, self._redactor = writer, redactor
         # An overturned test's report is the same object, reported again, so it is written once and as it ended.
         self._reports: dict[int, pytest.TestReport] = {}
 
@@ -29,7 +38,7 @@ class _Delay:
         self._writer.pytest_collectreport(report)
 
     def pytest_internalerror(self, excrepr: object) -> None:
-        self._writer.pytest_internalerror(excrepr)
+        self._writer.pytest_internalerror(self._redactor.text(str(excrepr)))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports[id(report)] = report
@@ -40,14 +49,17 @@ class _Delay:
             yield
             for report in self._reports.values():
                 self._writer.pytest_runtest_logreport(report)
-            if (summary := session.config.stash.get(SUMMARY, None)) and summary.interrupted:
-                self._writer.pytest_runtest_logreport(_interruption())
+            if not (summary := session.config.stash.get(SUMMARY, None)):
+                self._writer.pytest_runtest_logreport(_failure("the run did not begin, so no test has a verdict"))
+            elif summary.interrupted:
+                self._writer.pytest_runtest_logreport(
+                    _failure("the run was interrupted, or stopped before its last test")
+                )
             self._writer.pytest_sessionfinish()
         finally:
             session.config.pluginmanager.register(self._writer)  # pytest expects to find it when it ends
 
 
-def _interruption() -> pytest.TestReport:
+def _failure(message: str) -> pytest.TestReport:
     """Tests that never ran have no report, so the file would otherwise show passes alone."""
-    message = "the run was interrupted, or stopped before its last test"
     return pytest.TestReport(f"harness.yaml{THE_RUN}", ("harness.yaml", 0, ""), {}, "failed", message, "call")

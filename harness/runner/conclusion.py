@@ -1,7 +1,7 @@
 """Seals the run's file, and makes pytest's reports and exit status agree with the final verdicts in it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -42,6 +42,11 @@ class Conclusion:
     def __init__(self, config: pytest.Config, finish: Finish) -> None:
         self._config, self._finish = config, finish
         self._passes: dict[str, pytest.TestReport] = {}
+        self._crashed = False
+
+    def pytest_internalerror(self) -> None:
+        """Even after the last test, it leaves no telling what was not done."""
+        self._crashed = True
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.passed and report.when == "call":
@@ -51,6 +56,7 @@ class Conclusion:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not (ending := self._finish(session)):
             return
+        ending = replace(ending, interrupted=ending.interrupted or self._crashed)
         path = self._config.stash[RUN_FILE] = ending.recording.seal(ending.interrupted)
         with RunFile(path) as file:
             outcomes = {row["test_id"]: row["outcome"] for row in file.view("tests").records()}

@@ -57,6 +57,10 @@ class Console:
         if self._progress:
             self._progress.update(self._task, completed=len(self._outcomes), description=printable(location[2])[:60])
 
+    def pytest_enter_pdb(self) -> None:
+        if self._progress:
+            self._progress.stop()
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.passed and report.when != "call":
             return

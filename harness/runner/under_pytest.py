@@ -2,17 +2,17 @@
 
 import os
 import signal
+import traceback
 import warnings
 from collections.abc import Generator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
 
 import pytest
 
 from analysis.text.plain_text import printable_lines
 from collector.errors import EnvironmentFailure, Problem, UsageError
-from collector.run_files import HOME, make_home
+from collector.run_files import HOME, make_home, shown_path
 from harness.plan import Plan
 from harness.reading.suite import FILE_NAMES, find_suite
 from harness.runner.collection import DISCOVERY
@@ -27,12 +27,23 @@ _FOR_YAML_ALONE = (
     *("--disable-plugin-autoload", "-p", "xdist.plugin", "--capture=no"),
     *("-p", "no:logging", "-p", "no:warnings", "-p", "no:threadexception", "-p", "no:doctest", "-p", "no:unittest"),
 )
+# These work through pytest's own terminal. Each is by the name under which pytest keeps it.
+_FOR_PLAIN_PYTEST = {
+    "collectonly": "--collect-only",
+    "setupplan": "--setup-plan",
+    "setuponly": "--setup-only",
+    "setupshow": "--setup-show",
+    "showfixtures": "--fixtures",
+    "show_fixtures_per_test": "--fixtures-per-test",
+    "usepdb": "--pdb",
+}
 
 
 class _Ending:
     """With pytest's own terminal off, what it would have said of a run that went wrong."""
 
-    def __init__(self) -> None:
+    def __init__(self, own_options: Sequence[str]) -> None:
+        self._own_options = own_options
         self.problem: Problem | None = None
 
     def pytest_addoption(self, parser: pytest.Parser) -> None:
@@ -40,20 +51,26 @@ class _Ending:
         parser.optparser.prog = "harness"
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_cmdline_main(self) -> Generator[None, int, int]:
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, int, int]:
+        for name, option in _FOR_PLAIN_PYTEST.items():
+            if config.getoption(name) and option not in self._own_options:
+                raise UsageError(f"{option} needs pytest's own output; run `pytest -p harness.plugin {option}`")
+        config.option.color, config.option.code_highlight = "auto", "no"  # `breakpoint()` and --markers read these
         try:
             return (yield)
         except pytest.UsageError as error:
             self.problem = UsageError("\n".join(map(str, error.args)))
             return pytest.ExitCode.USAGE_ERROR
+        except Exception as error:  # what is raised as the session ends is no internal error to pytest
+            self.problem = _problem_of(error)
+            return pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.problem = UsageError(f"cannot collect {report.nodeid}:\n{printable_lines(report.longreprtext)}")
 
-    def pytest_internalerror(self, excrepr: Any, excinfo: pytest.ExceptionInfo[BaseException]) -> bool:
-        error = excinfo.value
-        self.problem = error if isinstance(error, Problem) else EnvironmentFailure(f"the harness failed:\n{excrepr}")
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> bool:
+        self.problem = _problem_of(excinfo.value)
         return True
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
@@ -62,6 +79,20 @@ class _Ending:
             self.problem.exit_status = error.returncode or Problem.exit_status
         elif not self.problem:
             self.problem = Problem("interrupted")
+
+
+def _problem_of(error: BaseException) -> Problem:
+    """Only a fault of the harness's own needs a whole traceback."""
+    if isinstance(error, Problem):
+        return error
+    for cause in (error, error.__context__):  # pytest goes on to finish the collection, which then fails too
+        if type(cause).__name__ == "PluginValidationError":
+            return UsageError(f"a hook is declared wrongly: {cause}")
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if Path(frame.filename).name == "conftest.py":
+            raised = traceback.format_exception_only(error)[0].strip()
+            return EnvironmentFailure(f"{shown_path(frame.filename)}:{frame.lineno}: {frame.name} raised {raised}")
+    return EnvironmentFailure(f"the harness failed:\n{''.join(traceback.format_exception(error)).rstrip()}")
 
 
 def run_pytest(arguments: Sequence[str], plugins: Sequence[object] = (), options: Sequence[str] = ()) -> int:
@@ -92,7 +123,7 @@ def run_pytest(arguments: Sequence[str], plugins: Sequence[object] = (), options
     warnings.simplefilter("ignore", pytest.PytestCacheWarning)  # a disk that fails is reported once, by the run
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    ending = _Ending()
+    ending = _Ending(options)
     status = pytest.main([*fixed, *rest], [ending, *plugins])
     if ending.problem:
         raise ending.problem

@@ -1,0 +1,72 @@
+"""A run that is refused, or that a hook of the suite's breaks, leaves nothing that looks like a pass."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.project import scripted
+from tests.triage.commands import analysis
+
+SECRET = "hunter2-Zq81"
+AFTER_THE_LAST_TEST = """
+    import os
+
+    def pytest_runtest_logfinish():
+        raise RuntimeError(os.environ["TOKEN"])
+"""
+AT_THE_DRAIN = AFTER_THE_LAST_TEST.replace("pytest_runtest_logfinish", "pytest_harness_drain")
+
+
+@pytest.fixture
+def suite(project):
+    project.write("harness.yaml", {"servers": {"app": scripted()}, "secrets": ["TOKEN"]})
+    project.write("test_it.py", "def test_it(harness): harness.server().call('read')")
+    project.write("junit.xml", '<testsuite><testcase name="an earlier pass"/></testsuite>')
+    return project
+
+
+def run(project, *options, status):
+    return project.run("harness", "run", "--junit", "junit.xml", *options, status=status, env={"TOKEN": SECRET})
+
+
+def junit(project):
+    """Its text, once that is known to be empty or to fail the run."""
+    text = (project.folder / "junit.xml").read_text()
+    assert not text or ElementTree.fromstring(text).find(".//testcase[@name='the run']/failure") is not None
+    return text
+
+
+@pytest.mark.parametrize("conftest", [AFTER_THE_LAST_TEST, AT_THE_DRAIN], ids=["after the last test", "at the drain"])
+def test_a_hook_that_raises_is_named_and_fails_the_gates(suite, conftest):
+    suite.write("conftest.py", conftest)
+    (line,) = run(suite, status=3).stderr.splitlines()
+    assert line.startswith("harness: conftest.py:5: pytest_") and line.endswith(f"RuntimeError: {'*' * len(SECRET)}")
+    assert SECRET not in junit(suite)
+    assert "failed: complete" in analysis(suite, "check", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("harness.yaml", "server: {}", "unknown key server"),
+        ("conftest.py", "import no_such_module", "no_such_module"),
+        ("conftest.py", "def pytest_harness_set_up(run): pass", "unknown hook 'pytest_harness_set_up'"),
+        ("test_it.py", "", "no test was selected"),
+    ],
+)
+def test_a_refused_run_leaves_no_pass_in_junit(suite, file, text, message):
+    suite.write(file, text)
+    assert message in run(suite, status=2).stderr
+    junit(suite)
+
+
+@pytest.mark.parametrize("option", ["--collect-only", "--setup-plan", "--pdb"])
+def test_an_option_that_needs_the_output_of_pytest_is_refused(suite, option):
+    (line,) = run(suite, option, status=2).stderr.splitlines()
+    assert f"`pytest -p harness.plugin {option}`" in line
+
+
+def test_a_breakpoint_opens_the_debugger(project):
+    project.write("harness.yaml", {"servers": {"app": scripted()}})
+    project.write("test_it.py", "def test_it():\n    answer = 41\n    breakpoint()")
+    assert "(Pdb) 42" in project.run("harness", "run", stdin="p answer + 1\ncontinue\n", status=0).stdout
