@@ -51,7 +51,7 @@ def inherited(environ: Mapping[str, str]) -> dict[str, str]:
     cache, data = environ.get("XDG_CACHE_HOME", home / ".cache"), environ.get("XDG_DATA_HOME", home / ".local/share")
     for name, default in _TOOL_FOLDERS.items():
         folder = environ.get(name) or environ.get(name.upper()) or default.format(home=home, cache=cache, data=data)
-        if name in _MADE_ON_FIRST_USE or Path(folder).exists():
+        if name in _MADE_ON_FIRST_USE or os.access(folder, os.F_OK):  # under sudo, it may be one that is closed to us
             env[name] = folder
     env["PATH"] = _path(env.get("PATH", os.defpath), "VIRTUAL_ENV" in env)
     return env

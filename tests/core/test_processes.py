@@ -2,6 +2,7 @@
 
 import json
 
+from harness.servers.environment import inherited
 from tests.project import case, scripted
 from tests.watching import wait_until
 
@@ -33,3 +34,8 @@ def test_a_missing_program_is_the_environments_failure_and_older_servers_still_p
     project.write("cases.yaml", {"cases": [case(name, step, server=name) for name in servers]})
     assert "cannot start no-such-server" in project.run("harness", "run", status=3).stdout
     assert {name for name, (outcome, _) in project.verdicts().items() if outcome == "passed"} == set(ERAS)
+
+
+def test_a_tool_folder_that_cannot_be_looked_at_is_not_passed_on():
+    """Root may look anywhere, so a name that is too long stands for one in a closed folder."""
+    assert "CARGO_HOME" not in inherited({"CARGO_HOME": "x" * 5000})
