@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Generator
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -45,9 +46,12 @@ class _Delay:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
+        mask = self._redactor.text
         try:
             yield
-            for report in self._reports.values():
+            self._writer.global_properties = [tuple(map(mask, pair)) for pair in self._writer.global_properties]
+            for report in map(copy, self._reports.values()):
+                report.nodeid = mask(report.nodeid)  # an id that the test spells out is not masked as it is made
                 self._writer.pytest_runtest_logreport(report)
             if not (summary := session.config.stash.get(SUMMARY, None)):
                 self._writer.pytest_runtest_logreport(_failure("the run did not begin, so no test has a verdict"))

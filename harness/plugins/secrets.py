@@ -75,7 +75,8 @@ class _Reports:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_parametrize_id(self, val: object) -> str | None:
-        if isinstance(val, str) and (masked := self._redactor.text(val)) != val:
+        text = val.decode(errors="replace") if isinstance(val, bytes) else val
+        if isinstance(text, str) and (masked := self._redactor.text(text)) != text:
             return masked
         return None
 
@@ -97,6 +98,6 @@ class _Reports:
             report.longrepr = masked
         report.sections = [(title, mask(text)) for title, text in report.sections]
         if hasattr(report, "user_properties"):
-            report.user_properties = [(name, mask(str(value))) for name, value in report.user_properties]
+            report.user_properties = [(mask(str(name)), mask(str(value))) for name, value in report.user_properties]
         if hasattr(report, "wasxfail"):
             report.wasxfail = mask(report.wasxfail)
