@@ -32,4 +32,5 @@ def command(
         rows += cleaning.old_runs(older_than, keep_runs)
     click.echo(render(Table(Found._fields, list(rows)), form) if rows or form != "table" else "nothing to clean")
     if any(row.state == FAILED for row in rows):
-        raise EnvironmentFailure("not everything was removed; run this again, or give up on it with --force")
+        remedy = "remove the rest by hand" if force else "run this again, or give up on it with --force"
+        raise EnvironmentFailure(f"not everything was removed; {remedy}")

@@ -7,8 +7,11 @@ import subprocess
 import time
 
 import psutil
+from click.testing import CliRunner
 
+from harness.commands import clean
 from harness.runtimes.claims import Claim
+from harness.runtimes.cleaning import FAILED, Cleaning, Found
 from harness.servers.daemons import running
 from tests.project import scripted
 from tests.runtimes.rig import SERVE, Apart
@@ -91,3 +94,10 @@ def test_run_files_are_pruned_only_on_request(project):
     assert left() == left("--keep-runs", "0", "--dry-run") == "aabbcc"
     assert left("--older-than", "7", "--keep-runs", "2") == "bbcc"
     assert left("--older-than", "7") == "cc"
+
+
+def test_force_is_not_advised_to_one_who_gave_it(monkeypatch):
+    monkeypatch.delenv("DOCKER_HOST", raising=False)
+    monkeypatch.setattr(Cleaning, "killed_runs", lambda *_: [Found("run", "tear-down", "false", FAILED, "status 1")])
+    assert "--force" in str(CliRunner().invoke(clean.command).exception)
+    assert "by hand" in str(CliRunner().invoke(clean.command, ["--force"]).exception)
