@@ -50,6 +50,8 @@ class LogSenders:
                 f"no log at all was exported by {' or '.join(mute)}, in the whole run\n"
                 "Have it export logs over OTLP, with at least one line, such as at start-up."
             )
+        if cut := next((log for log in scope.logs if log.dropped_attributes), None):
+            return f"the log {cut.body!r} dropped {cut.dropped_attributes} of its attributes"
         end_ns = call.test.end_ns or call.end_ns
         senders = () if call.trace.by_process else {span.origin.sender for span in scope.spans}
         lost = [log for name in senders for log in self._traceless[name] if call.start_ns <= log.time_ns <= end_ns]

@@ -23,7 +23,6 @@ class Child:
     """With `pipes`, the caller speaks to it through `write` and `stdout`. Without, stdout is drained with stderr."""
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str], cwd: Path, pipes: bool = False) -> None:
-        self.command = command
         self.ended_ns: int | None = None
         self._tail = bytearray()
         self.output_bytes = 0
@@ -95,9 +94,8 @@ class Child:
         if self.ended_ns is not None:
             self._drainer.join(0.5)
             code = self.process.returncode
-            lines.append(
-                f"it exited with status {code}" if code >= 0 else f"it was ended by {signal.Signals(-code).name}"
-            )
+            name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
+            lines.append(f"it exited with status {code}" if code >= 0 else f"it was ended by {name}")
         if tail := self.output().splitlines()[-20:]:
             lines += [
                 "its stderr ends:" if self.process.stderr else "its output ends:",

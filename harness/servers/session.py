@@ -98,7 +98,7 @@ class Session:
             return name, args
         if spelled := self.run.hook.pytest_harness_spell(session=self, action=action, args=args):
             return spelled[0], spelled[1]
-        if (spelling := self.configuration.variant.call) and action.kind == next(iter(self.driver.naming)):
+        if (spelling := self.configuration.variant.call) and action.kind == self.driver.main_kind():
             domain, _, verb = action.name.partition(".")
             values = {**self.launch.values, "action": action.name, "domain": domain, "verb": verb, "args": args or {}}
             return fill_text(spelling.name, values), fill(spelling.args, values)

@@ -82,6 +82,7 @@ def test_a_bad_suite(project, suite, message):
         (STEP.replace("cases", "Cases") + "\tskip: a", "spaces, not tabs"),
         (STEP.replace("call", "cal"), "did you mean call?"),
         (STEP + "    skip: true\n", "skip takes the reason"),
+        (step("timeout: 99999999999m"), "cases.yaml:5: 99999999999m is too long"),
         (STEP + "    mode: safe\n", "main has no mode safe"),
         (STEP + STEP.removeprefix("cases:\n"), "cases.yaml:5: the case on line 2 has this name too"),
         ("server: mian\n" + STEP, "cases.yaml:1: the suite has no server mian; did you mean main?"),

@@ -1,7 +1,12 @@
 """A run that is killed, and servers that are hard to start. tests/protocols/ holds how children may misbehave."""
 
 import json
+import os
+import signal
 
+import pytest
+
+from harness.servers.child import Child
 from harness.servers.environment import inherited
 from tests.project import case, scripted
 from tests.watching import wait_until
@@ -25,6 +30,13 @@ def test_a_killed_run_is_recovered_with_no_verdict_that_was_not_final(project):
     assert project.verdicts()["first"] == ("interrupted", None)
     assert project.sql("FROM coverage WHERE state = 'asserted'") == []
     project.run("harness", "clean", status=0)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGRTMIN"), reason="every signal has a name here")
+def test_a_signal_with_no_name_is_told_by_its_number(tmp_path):
+    child = Child(["sh", "-c", f"kill -{signal.SIGRTMIN + 1} $$"], os.environ, tmp_path)
+    child.wait(None)
+    assert f"ended by signal {signal.SIGRTMIN + 1}" in child.account()
 
 
 def test_a_missing_program_is_the_environments_failure_and_older_servers_still_pass(project):

@@ -148,6 +148,10 @@ FAILING = [
     (case("a missing log", order(logs=[{"some": ERROR, **SOON}])), "the call's logs are:\n  info  stored"),
     (case("a misspelt log key", order(logs=[{"never": {"eror.type": "x"}, **SOON}])), "did you mean error.type"),
     (case("a traceless log", order({"error": "traceless"}, logs=[{"never": ERROR}])), "a log with no trace id"),
+    (
+        case("a log that was cut", order({"error": True}, logs=[{"never": {"error.type": "OutOfStock"}}]), mode="cut"),
+        "dropped 1 of its attributes",
+    ),
     (case("no logs", order(logs=[{"never": ERROR}]), mode="mute"), "no log at all was exported"),
     (case("a mute worker", order(logs=[{"never": {"service": "worker"}}]), mode="mute-worker"), "exported by worker,"),
     (case("a service that sent nothing", order(logs=[{"never": {"service": "mailer"}}])), "exported by mailer,"),
@@ -227,6 +231,7 @@ def project(new_project):
                     "default": {},
                     "mute": {"env": {"NO_LOGS": "gateway worker"}},
                     "mute-worker": {"env": {"NO_LOGS": "worker"}},
+                    "cut": {"env": {"OTEL_LOGRECORD_ATTRIBUTE_COUNT_LIMIT": "0"}},
                 }
             )
         },
