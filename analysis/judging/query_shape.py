@@ -12,6 +12,8 @@ from collector.rows import KINDS, STATUSES
 
 _POSSIBLE = {"kind": KINDS, "status": STATUSES, "severity": ("trace", "debug", "info", "warn", "error", "fatal")}
 _EQUALITIES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
+_TESTS = re.compile(r"COMPARE_.*|OPERATOR_IS_.*|!?~~.*|.*like.*|regexp_.*|contains|(starts|ends)_with|prefix|suffix")
+"""The operators and functions that say something of a value."""
 _LOOKUPS = {"->>", "json_extract", "json_extract_string", "json_value", "json_exists"}
 _FIRST_KEY = re.compile(r"""\$\."([^"]+)"|\$\.([^."\[*]+)|/([^/]+)|([^$/].*)""")
 """That of a JSONPath, of a JSON pointer, or a plain key."""
@@ -67,6 +69,8 @@ def shape_of(serialized: str) -> Shape:
         raise QueryError(f"expected one SQL statement, found {len(parse['statements'])}")
     statement = parse["statements"][0]
     nodes = list(_nodes(statement))
+    for node in nodes:
+        _refuse_constant(node)
     references = tuple(tuple(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF")
     joined_on = [name for node in nodes for name in node.get("using_columns", ())]
     words = {parts[0] for parts in references if parts[0].lower() in _SESSION_WORDS}
@@ -92,6 +96,26 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
             stack.extend(node.values())
         elif isinstance(node, list):
             stack.extend(node)
+
+
+def _refuse_constant(node: dict[str, Any]) -> None:
+    """A test that is the same for every span would make `never` hold whatever happened."""
+    operator = node.get("function_name") or node.get("type")
+    if operator in ("COMPARE_EQUAL", "COMPARE_NOTEQUAL") and any(
+        node[side].get("literal", {}).get("kind") == "NULL_LITERAL" for side in ("left", "right")
+    ):
+        raise QueryError("nothing equals NULL, or differs from it; write IS NULL or IS NOT NULL")
+    if not isinstance(operator, str) or not _TESTS.fullmatch(operator):
+        return
+    operands = []
+    for part in _nodes(node):
+        if part.get("class") in ("COLUMN_REF", "STAR", "SUBQUERY"):
+            return
+        if part.get("class") in ("CONSTANT", "PARAMETER"):
+            operands.append(part)
+    match min(operands, key=lambda operand: operand["query_location"], default=None):
+        case {"literal": {"kind": "STRING", "text": text}}:
+            raise QueryError(f"'{text}' is text, and is compared with no column; a key takes double quotes: \"{text}\"")
 
 
 def _looked_up(node: dict[str, Any]) -> str | None:

@@ -45,16 +45,20 @@ class RowChecks(ABC):
     """What can be said of spans and of logs alike.
 
     A condition is a mapping of columns to values, or a SQL predicate followed by the values of its `?`s.
+    A check raises if it fails. It gives True, so that `assert` holds and `assert not` does not.
     """
 
-    def some(self, condition: Condition, *values: Any, within: float | None = None) -> None:
+    def some(self, condition: Condition, *values: Any, within: float | None = None) -> bool:
         self._state(Count("some", predicate(condition, *values), 1), within)
+        return True
 
-    def one(self, condition: Condition, *values: Any, within: float | None = None) -> None:
+    def one(self, condition: Condition, *values: Any, within: float | None = None) -> bool:
         self._state(Count("one", predicate(condition, *values), 1, 1), within)
+        return True
 
-    def never(self, condition: Condition, *values: Any) -> None:
+    def never(self, condition: Condition, *values: Any) -> bool:
         self._state(Count("never", predicate(condition, *values), 0, 0), None)
+        return True
 
     def count(
         self,
@@ -64,11 +68,13 @@ class RowChecks(ABC):
         at_least: int | None = None,
         at_most: int | None = None,
         within: float | None = None,
-    ) -> None:
+    ) -> bool:
         self._state(count_check(predicate(condition, *values), equals, at_least, at_most), within)
+        return True
 
-    def each(self, condition: Condition, holds: Condition, *, within: float | None = None) -> None:
+    def each(self, condition: Condition, holds: Condition, *, within: float | None = None) -> bool:
         self._state(Each(predicate(condition), predicate(holds)), within)
+        return True
 
     @abstractmethod
     def _state(self, check: Count | Each, within: float | None) -> None: ...
@@ -82,9 +88,10 @@ class SpanChecks(RowChecks):
     def _state(self, check: Count | Each, within: float | None) -> None:
         self.check(check, within)
 
-    def through(self, *stops: Condition, within: float | None = None) -> None:
+    def through(self, *stops: Condition, within: float | None = None) -> bool:
         """The trace passes through a span for each stop, in order. A bare word names a service."""
         self.check(Through([stop(condition) for condition in stops]), within)
+        return True
 
     def sql(
         self,
@@ -93,8 +100,9 @@ class SpanChecks(RowChecks):
         equals: Any = _UNSET,
         rows: Sequence[Any] | None = None,
         within: float | None = None,
-    ) -> None:
+    ) -> bool:
         self.check(query_check(Sql(query, values), equals, rows), within)
+        return True
 
     def snapshot(
         self,
@@ -106,10 +114,11 @@ class SpanChecks(RowChecks):
         masks: Sequence[str] = (),
         per_surface: bool = False,
         within: float | None = None,
-    ) -> None:
+    ) -> bool:
         """The shape of the trace must be as in its golden file."""
         snapshots = self._call.session.run.snapshots
         self.check(snapshots.trace(self._call, name, masks, per_surface, attributes, ignore, ordered), within)
+        return True
 
     def check(self, check: Check, within: float | None = None) -> None:
         """Decide it on each arrival, until it holds or cannot, or `within` seconds have passed."""

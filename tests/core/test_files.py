@@ -64,6 +64,11 @@ def test_a_bad_suite(project, suite, message):
         (step("spans:", """- one: "db.operation.name" = 'INSERT'"""), "after `|`"),
         (step("spans: [{never: {kind: CLIENT}}]"), "cases.yaml:5: kind is never 'CLIENT'; did you mean client?"),
         (step("spans:", "- never: status IN ('ok', 'failed')"), "cases.yaml:6: status is never 'failed'"),
+        *(
+            (step("spans:", "- never: |", f"    kind = 'client' AND {test}"), 'takes double quotes: "a.b"')
+            for test in ("'a.b' = 'c'", "lower('a.b') LIKE 'c%'", "'a.b' IS NULL", "'a.b' IN ('c')", "'a.b' ~ 'c'")
+        ),
+        (step("spans:", "- never: name != NULL"), "write IS NULL or IS NOT NULL"),
         (step("spans: [{never: {}}]"), "a condition is a SQL predicate or a mapping"),
         (step("spans: [{count: 'true'}]"), "or it could not fail"),
         (step("spans: [{each: 'true'}]"), "each needs `holds`"),

@@ -66,6 +66,7 @@ add(
 )
 ALIASED = 'SELECT name AS "db.operation.name" FROM spans WHERE "db.operation.name" = \'INSERT\''
 add("an alias does not hide a key", read({"sql": ALIASED}, spans=[child(**INSERT)]), fails="found")
+add("text on the left of a column", read({"never": "'producer' = kind AND '${unique}' = 'a'"}))
 add("a count of 0", read({"sql": 'SELECT count(*) FROM spans WHERE "app.unsent" = 1', "equals": 0}))
 add("no rows", read({"sql": 'FROM spans WHERE "app.unsent" = 1', "rows": []}))
 
@@ -124,6 +125,15 @@ def test_a_wrong_reply_is_caught(main):
 def test_a_call_fails_in_a_thread(main):
     in_thread(lambda: main.call("read", {"error": True}))
 
+def test_a_check_is_asserted(main):
+    assert main.call("read", WRITING).spans.some(INSERT)
+
+def test_a_check_is_negated(main):
+    assert not main.call("read", WRITING).spans.some(INSERT)
+
+def test_a_key_is_quoted_as_text(main):
+    main.call("read", WRITING).spans.never("'db.operation.name' = ?", "INSERT")
+
 def test_a_verdict_is_returned(main):
     return main.call("read").result == {"id": 1}
 
@@ -155,6 +165,9 @@ PYTHON_VERDICTS = {
     "test_a_check_is_tried_again": ("passed", ""),
     "test_a_wrong_reply_is_caught": ("passed", ""),
     "test_a_call_fails_in_a_thread": ("failed", "ended error"),
+    "test_a_check_is_asserted": ("passed", ""),
+    "test_a_check_is_negated": ("failed", "assert not True"),
+    "test_a_key_is_quoted_as_text": ("failed", "takes double quotes"),
     "test_a_verdict_is_returned": ("failed", "assert"),
     "test_a_subtest_fails_and_the_next_is_skipped": ("failed", "assert"),
     "test_subtests_pass": ("passed", ""),
