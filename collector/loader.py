@@ -79,7 +79,7 @@ class Loader:
         self._insert_rows("logs", Rows.joined(Log, [batch.logs for batch in batches if batch.logs]))
         self._insert_rows("metrics", Rows.joined(Metric, [batch.metrics for batch in batches if batch.metrics]))
 
-    def finish(self, end_ns: int | None, interrupted: bool) -> None:
+    def finish(self, end_ns: int | None, interrupted: bool, exit_status: int | None = None) -> None:
         self.write(self.take())
         self._insert_rows("origins", Rows.of(Origin, list(self._origins.values())))
         names = ("sender", "relation", "key", "type", "exports")
@@ -90,7 +90,7 @@ class Loader:
         for table, rows in self._rows.items():
             self._insert(table, list(rows.values()))
         run = {"command": self._opening.command, "start_ns": self._opening.start_ns}
-        self._insert("runs", [run | {"end_ns": end_ns, "interrupted": interrupted}])
+        self._insert("runs", [run | {"end_ns": end_ns, "interrupted": interrupted, "exit_status": exit_status}])
         self._store.finish()
 
     def _insert_rows(self, table: str, rows: Rows[Any]) -> None:

@@ -106,13 +106,13 @@ class Recording:
         for key in keys:
             self.put("attribute_keys", key, {"relation": "spans", "key": key, "type": "NULL"})
 
-    def seal(self, interrupted: bool = False) -> Path:
+    def seal(self, interrupted: bool = False, exit_status: int | None = None) -> Path:
         """Finish the file and put it in place. If that fails, the journal stays for the next command to recover."""
         self._close()
         with self.folder.sealing():
             if self._failure:
                 raise self._failure
-            self._loader.finish(time.time_ns(), interrupted)
+            self._loader.finish(time.time_ns(), interrupted, exit_status)
             self.folder.publish()
         self.folder.remove()
         return self.folder.target

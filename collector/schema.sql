@@ -7,7 +7,7 @@ CREATE MACRO IF NOT EXISTS "if"(test, yes, no) AS CASE WHEN test THEN yes ELSE n
 CREATE TABLE IF NOT EXISTS stored.format (version BIGINT);
 
 CREATE TABLE IF NOT EXISTS stored.runs (
-    run_id VARCHAR, command VARCHAR, start_ns BIGINT, end_ns BIGINT, interrupted BOOLEAN
+    run_id VARCHAR, command VARCHAR, start_ns BIGINT, end_ns BIGINT, interrupted BOOLEAN, exit_status BIGINT
 );
 
 CREATE TABLE IF NOT EXISTS stored.origins (

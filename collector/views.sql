@@ -7,7 +7,8 @@ SELECT
     command,  -- The command line that made it.
     make_timestamp(start_ns // 1000) AS start_time,  -- When it began, in UTC.
     (end_ns - start_ns) / 1e6 AS duration_ms,  -- How long it took. NULL if it was killed.
-    interrupted  -- Whether it was stopped or killed before its end.
+    interrupted,  -- Whether it was stopped or killed before its end.
+    exit_status  -- That of the command under `collector exec`. NULL for any other run.
 FROM stored.runs;
 
 -- A data point of a metric.

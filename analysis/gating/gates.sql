@@ -22,6 +22,9 @@ FROM stored.tests WHERE outcome = 'failed'
 UNION ALL
 SELECT run_id, 'error', NULL, message FROM stored.failures
 UNION ALL
+SELECT run_id, 'error', NULL, format('the command exited with status {}, and no failed test accounts for that', exit_status)
+FROM stored.runs WHERE exit_status <> 0 AND run_id NOT IN (SELECT run_id FROM stored.tests WHERE outcome = 'failed')
+UNION ALL
 SELECT run_id, 'error', NULL, 'tests with no final verdict: ' || count(*)
 FROM stored.tests WHERE outcome IN ('interrupted', 'not-run', 'unjudged') GROUP BY run_id
 UNION ALL
@@ -165,9 +168,12 @@ GROUP BY run_id, server;
 
 -- name: attributes
 -- A key which the suite declares never came, or an absence check rests on one that never did.
-SELECT run_id, 'warning', any_value(suite), 'the suite declares the attribute ' || key || ', and no span had it'
-FROM stored.attribute_keys JOIN stored.plans USING (run_id)
-GROUP BY run_id, key HAVING count(sender) = 0
+WITH keys AS (SELECT run_id, key, count(sender) > 0 AS came FROM stored.attribute_keys GROUP BY ALL)
+SELECT run_id, 'warning', suite, concat('the suite declares the attribute ', key, ', and no span had it', (
+    SELECT '; did you mean ' || min(sent.key) || '?' FROM keys sent
+    WHERE sent.run_id = keys.run_id AND sent.came AND damerau_levenshtein(sent.key, keys.key) <= 2
+))
+FROM keys JOIN stored.plans USING (run_id) WHERE NOT came
 UNION
 SELECT run_id, 'warning', location,
     format('unproven: expected {}, but its server never sent {}', expected, array_to_string(unproven_keys, ' or '))

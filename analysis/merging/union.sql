@@ -10,7 +10,8 @@ GROUP BY source, run_id;
 -- name: runs
 -- A joined run lasts from the first start to the last end, and has no end if one of its shards was killed.
 SELECT run_id, min(command) AS command, min(start_ns) AS start_ns,
-    CASE WHEN count(end_ns) = count(*) THEN max(end_ns) END AS end_ns, bool_or(interrupted) AS interrupted
+    CASE WHEN count(end_ns) = count(*) THEN max(end_ns) END AS end_ns, bool_or(interrupted) AS interrupted,
+    max(exit_status) AS exit_status
 FROM ({rows}) GROUP BY run_id;
 
 -- name: plans

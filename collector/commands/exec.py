@@ -52,8 +52,9 @@ def command(words: tuple[str, ...], port: int, db: Path | None) -> None:
     report_rejections(recording)
     if not any(counts):
         click.echo("no span came: the command needs an SDK with an OTLP exporter, and must flush it at exit", err=True)
-    click.echo(f"wrote {recording.seal(interrupted=signalled or status < 0)}, with {sum(counts)} spans", err=True)
-    raise SystemExit(128 - status if status < 0 else status)
+    exit_status = 128 - status if status < 0 else status
+    click.echo(f"wrote {recording.seal(signalled or status < 0, exit_status)}, with {sum(counts)} spans", err=True)
+    raise SystemExit(exit_status)
 
 
 def _environment(url: str) -> dict[str, str]:

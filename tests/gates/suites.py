@@ -4,6 +4,7 @@ from tests.project import case, scripted
 from tests.triage.commands import analysis
 
 QUIET = {"call": "read", "args": {"attributes": {"app.tier": "free"}}, "spans": [{"never": {"app.tier": "paid"}}]}
+MISTYPED = {"attributes": {"app.tiers": 2}}
 # Its write is held back until the server stops, so only the final verdict can see it.
 LATE_WRITE = {
     "call": "read",
@@ -106,7 +107,7 @@ def run_unsound(project):
         case("bad key", {"call": "read", "spans": [{"never": {"app.teir": 1}, "within": "10ms"}]}, known_issue="tier"),
         case("an alias", {"call": "other", "args": {"dispatch": "read"}}),
         case("misroutes", {"call": "write", "args": {"dispatch": "<hidden>|"}}),
-        case("unproven", {"call": "read", "spans": [{"never": {"http.route": "/"}}]}),
+        case("unproven", {"call": "read", "args": MISTYPED, "spans": [{"never": {"http.route": "/"}}]}),
         case("unnamed", {"call": "read", "args": {"dispatch": ""}}),
     ]
     cases = [

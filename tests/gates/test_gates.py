@@ -175,7 +175,7 @@ def test_dispatches_that_differ_or_are_outside_the_catalog_are_reported(unsound)
 def test_attributes_that_never_came_are_reported(unsound):
     assert found(unsound, "attributes", status=0) == []
     declared, unproven = found(unsound, "attributes", "--strict")
-    assert declared == "the suite declares the attribute app.tier, and no span had it"
+    assert declared == "the suite declares the attribute app.tier, and no span had it; did you mean app.tiers?"
     assert unproven.startswith("unproven: expected no span with")
     assert unproven.endswith("never sent http.route")
 

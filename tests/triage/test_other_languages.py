@@ -59,6 +59,14 @@ def test_a_failed_test_earns_nothing_and_its_status_is_passed_on(project):
     assert analysis(project, "trace").stdout.startswith("test 2  the shelf lists its books  failed")
 
 
+def test_a_runner_that_fails_after_its_last_pass_fails_the_check(project):
+    program, verb, dashes, *runner = documented("other-languages.md")[0][0]
+    project.run(program, verb, dashes, "sh", "-c", '"$@"; exit 9', "sh", *runner, env=shelf(project), status=9)
+    analysis(project, "credit", *RULE, "--junit", "junit.xml")
+    assert project.sql("SELECT DISTINCT outcome FROM tests") == [("passed",)]
+    assert "exited with status 9" in analysis(project, "check", status=1).stdout
+
+
 def test_credit_follows_the_rules_of_the_harness(project):
     def trace(number, action, result=None, kind=SERVER, **attributes):
         told = {"test.case.name": f"test {number}"} | ({"test.case.result.status": result} if result else {})
