@@ -87,7 +87,7 @@ PASSING = [
         stand_in("hooks", route="POST /paid", received={"json": {"order": 7}}, save={"more": "$.more"}),
         stand_in("hooks", received={"json": {"more": "${more}"}, "count": 1}),
     ),
-    case("an earlier test's webhook", stand_in("hooks", received={"count": 0})),
+    case("an earlier test's webhook", stand_in("hooks", fail=503), stand_in("hooks", received={"count": 0})),
     case("a path", post("order", spans=[{"through": PATH}], logs=[{"one": {"body": "stored"}}, {"never": ERROR}])),
     case("a path by a link", post("order", {"linked": True}, spans=[{"through": PATH}], logs=[{"some": "true"}])),
     case(
@@ -140,6 +140,10 @@ FAILING = [
     (
         case("one too many", post("notify", {"url": HOOKS}), stand_in("hooks", received={"count": 0})),
         "expected hooks to get 0 requests, found 1",
+    ),
+    (
+        case("a misspelt fault", stand_in("payments", fail=503, route="POST /chrages/*"), post("notify", {"url": PAY})),
+        "no request met that fault\n  it got POST /charges/7",
     ),
     (case("backwards", order(spans=[{"through": ["worker", "gateway"], **SOON}])), "is beneath one with service"),
     (case("a missing service", order(spans=[{"through": ["gateway", "wroker"], **SOON}])), "from gateway, worker"),
