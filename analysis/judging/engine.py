@@ -29,6 +29,7 @@ from collector.store import CONFINED, first_line
 
 QUERY_SECONDS = 10
 QUERY_MEMORY = "512MB"
+QUERY_DEPTH = 200
 QUERY_ROWS = 100_000
 """Rows that have left DuckDB are not under its limit on memory."""
 
@@ -55,6 +56,7 @@ class Engine:
             "threads": 1,
             "memory_limit": QUERY_MEMORY,
             "max_execution_time": QUERY_SECONDS * 1000,
+            "max_expression_depth": QUERY_DEPTH,
         }
         self._database = duckdb.connect(config=CONFINED | limits | {"temp_directory": "", "lock_configuration": True})
         self.shape = cache(self._shape)

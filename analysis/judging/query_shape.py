@@ -14,6 +14,7 @@ _POSSIBLE = {"kind": KINDS, "status": STATUSES, "severity": ("trace", "debug", "
 _EQUALITIES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
 _TESTS = re.compile(r"COMPARE_.*|OPERATOR_IS_.*|!?~~.*|.*like.*|regexp_.*|contains|(starts|ends)_with|prefix|suffix")
 """The operators and functions that say something of a value."""
+_TOO_DEEP = "the SQL is nested too deeply"
 _LOOKUPS = {"->>", "json_extract", "json_extract_string", "json_value", "json_exists"}
 _FIRST_KEY = re.compile(r"""\$\."([^"]+)"|\$\.([^."\[*]+)|/([^/]+)|([^$/].*)""")
 """That of a JSONPath, of a JSON pointer, or a plain key."""
@@ -61,8 +62,10 @@ def shape_of(serialized: str) -> Shape:
     try:
         parse = msgspec.json.decode(serialized)
     except RecursionError:
-        raise QueryError("the SQL is nested too deeply") from None
+        raise QueryError(_TOO_DEEP) from None
     if parse["error"]:
+        if "max_expression_depth" in parse["error_message"]:  # which DuckDB advises setting, and a check cannot
+            raise QueryError(_TOO_DEEP)
         reason = parse["error_message"] if parse["error_type"] == "parser" else "only a SELECT is allowed"
         raise QueryError(f"not valid SQL: {reason}")
     if len(parse["statements"]) != 1:
