@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from collector.errors import UsageError, nearest
 from harness.calls.call import Call
-from harness.calls.expectation import Expect, convert
+from harness.calls.expectation import Expect, convert, texts_of
 from harness.calls.span_checks import caller
 from harness.catalog import Catalog
 from harness.driver import Reply
@@ -145,7 +145,8 @@ class Server:
         """Await a notification or a request of the server's that has these `params` and texts, and give its params."""
         if (inbox := self.session.driver.inbox) is None:
             raise UsageError(f"{self.session.configuration} sends nothing unasked, so there is nothing to await")
-        texts = [contains] if isinstance(contains, str) else contains
+        if "" in (texts := texts_of(contains, "contains")):
+            raise UsageError("every message contains the empty text, so `contains` could not fail")
         seconds = self.session.run.timeouts.call if within is None else within
         return inbox.take(self.test, method, params, texts, seconds)
 

@@ -45,6 +45,7 @@ def pytest_configure(config: pytest.Config) -> None:
     # A call that fails in a thread, and a verdict that is returned, would otherwise pass.
     for warning in ("PytestUnhandledThreadExceptionWarning", "PytestReturnNotNoneWarning"):
         config.addinivalue_line("filterwarnings", f"error::pytest.{warning}")
+    config.addinivalue_line("filterwarnings", "error:assertion is always true:pytest.PytestAssertRewriteWarning")
     if config.option.help:
         return
     with refusing():

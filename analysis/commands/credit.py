@@ -56,9 +56,9 @@ def command(
     usual_error = read_sql("analysis.external", "error")
     rule = Rule(
         Sql(action_sql) if action_sql else attributes_joined(keys),
-        predicate(previewed) if previewed else None,
-        predicate(refused) if refused else None,
-        Sql(f"{usual_error} OR ({error}\n)" if error else usual_error),
+        None if previewed is None else predicate(previewed),
+        None if refused is None else predicate(refused),
+        Sql(usual_error if error is None else f"{usual_error} OR ({predicate(error).text}\n)"),
     )
     subject = Subject(service or catalog.stem, service, read_catalog(catalog), rule)
     with open_runs([target := finished(db)]) as run:

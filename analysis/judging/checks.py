@@ -40,6 +40,11 @@ class Check(Struct, frozen=True):
         return True
 
     @property
+    def is_absence(self) -> bool:
+        """Whether it only says what must not come, and so holds before anything has."""
+        return False
+
+    @property
     def query(self) -> Sql:
         """A query that shows what it judges, on the spans of its call."""
         raise NotImplementedError
@@ -63,7 +68,7 @@ class Count(Check, frozen=True):
     at_most: int | None = None
 
     def __post_init__(self) -> None:
-        if any(type(bound) is not int or bound < 0 for bound in (self.at_least, self.at_most or 0)):
+        if any(type(bound) is not int or bound < 0 for bound in (self.at_least, self.at_most) if bound is not None):
             raise UsageError("the bounds of a count are whole numbers from 0 up")
         if self.at_most is None and self.at_least == 0:
             raise UsageError("a count needs `equals`, `at_most` or an `at_least` above 0, or it could not fail")
@@ -77,6 +82,10 @@ class Count(Check, frozen=True):
     @property
     def overturnable(self) -> bool:
         return self.at_most is not None or self.where.looks_around
+
+    @property
+    def is_absence(self) -> bool:
+        return self.at_least == 0
 
     @property
     def query(self) -> Sql:
@@ -133,6 +142,10 @@ class Query(Check, frozen=True):
     @property
     def kind(self) -> str:
         return "sql"
+
+    @property
+    def is_absence(self) -> bool:
+        return [list(row) for row in self.rows] in ([], [[0]])
 
     @property
     def query(self) -> Sql:

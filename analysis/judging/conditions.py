@@ -1,7 +1,7 @@
 """SQL as users write it, with the values that it needs kept apart from its text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 from msgspec import Struct
@@ -42,10 +42,14 @@ def predicate(condition: Condition, *values: Any) -> Sql:
         return Sql(condition, values)
     if not isinstance(condition, Mapping) or not condition:
         raise UsageError(f"a condition is a SQL predicate or a mapping of columns to values, not {condition!r}")
+    if values:
+        raise UsageError(f"a mapping is the whole condition, so {values[0]!r} after it would not be checked")
     tests, shown, bound = [], [], []
     for column, value in condition.items():
         if isinstance(value, Mapping):
             raise UsageError(f"{column} cannot equal a mapping; write its whole dotted key, or a SQL predicate")
+        if isinstance(value, Set | range | re.Pattern | bytes):
+            raise UsageError(f"{column} cannot equal {value!r}; write a SQL predicate, with IN, BETWEEN or LIKE")
         tests.append(f"{identifier(column)} {'IS NULL' if value is None else '= ?'}")
         shown.append(f"{column} {'IS NULL' if value is None else f'= {literal(value)}'}")
         if value is not None:

@@ -94,6 +94,7 @@ class Engine:
         if key and (answer := self._answers.get(key)) is not None:
             return answer
         self.shape(query.text).refuse_impossible(query.values)
+        self.shape(query.text).refuse_null(query.values)
         types = frozenset(
             (projection.relation, name, type_of(value))
             for projection, rows in tables

@@ -14,6 +14,7 @@ _POSSIBLE = {"kind": KINDS, "status": STATUSES, "severity": ("trace", "debug", "
 _EQUALITIES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
 _TESTS = re.compile(r"COMPARE_.*|OPERATOR_IS_.*|!?~~.*|.*like.*|regexp_.*|contains|(starts|ends)_with|prefix|suffix")
 """The operators and functions that say something of a value."""
+_LIKE = {"~~", "!~~", "~~*", "!~~*"}
 _TOO_DEEP = "the SQL is nested too deeply"
 _LOOKUPS = {"->>", "json_extract", "json_extract_string", "json_value", "json_exists"}
 _FIRST_KEY = re.compile(r"""\$\."([^"]+)"|\$\.([^."\[*]+)|/([^/]+)|([^$/].*)""")
@@ -38,6 +39,8 @@ class Shape:
     parameters: int
     enumerated: tuple[tuple[str, str | int], ...]
     """Each column of few values, and `service`, with the text or the index of the parameter that it is compared to."""
+    compared: tuple[int, ...]
+    """The index of each parameter that, if it were NULL, would leave its comparison true for no row."""
     unchecked_keys: frozenset[str]
     """The keys that it names in a way which SQL would not refuse if they were misspelt."""
     defined: frozenset[str]
@@ -50,6 +53,10 @@ class Shape:
             for value in self.compared_to(column, values):
                 if value not in possible:
                     raise QueryError(f"{column} is never {value!r}{nearest(str(value).lower(), possible)}")
+
+    def refuse_null(self, values: Sequence[Any]) -> None:
+        if any(values[index] is None for index in self.compared):
+            raise QueryError("a value is null, and no comparison with NULL is true; if it may be, use IS DISTINCT FROM")
 
     def compared_to(self, column: str, values: Sequence[Any]) -> list[Any]:
         """What a column of few values is compared to, once the parameters have these values."""
@@ -86,6 +93,7 @@ def shape_of(serialized: str) -> Shape:
         any(modifier["type"] == "ORDER_MODIFIER" for modifier in statement["node"]["modifiers"]),
         len(statement["named_param_map"]),
         tuple(pair for node in nodes for pair in _enumerated(node)),
+        tuple(index for node in nodes for it in _compared(node) if (index := _index(it)) is not None),
         frozenset({*words, *filter(None, map(_looked_up, nodes))}),
         frozenset(table["key"].lower() for node in nodes if "cte_map" in node for table in node["cte_map"]["map"]),
     )
@@ -104,10 +112,11 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
 def _refuse_constant(node: dict[str, Any]) -> None:
     """A test that is the same for every span would make `never` hold whatever happened."""
     operator = node.get("function_name") or node.get("type")
-    if operator in ("COMPARE_EQUAL", "COMPARE_NOTEQUAL") and any(
-        node[side].get("literal", {}).get("kind") == "NULL_LITERAL" for side in ("left", "right")
-    ):
+    literals = [operand.get("literal", {}) for operand in _compared(node)]
+    if any(literal.get("kind") == "NULL_LITERAL" for literal in literals):
         raise QueryError("nothing equals NULL, or differs from it; write IS NULL or IS NOT NULL")
+    if operator in _LIKE and "*" in (pattern := literals[-1].get("text", "")) and "%" not in pattern:
+        raise QueryError(f"LIKE takes % for any text, and not the * of '{pattern}'; for a real *, use =")
     if not isinstance(operator, str) or not _TESTS.fullmatch(operator):
         return
     operands = []
@@ -119,6 +128,21 @@ def _refuse_constant(node: dict[str, Any]) -> None:
     match min(operands, key=lambda operand: operand["query_location"], default=None):
         case {"literal": {"kind": "STRING", "text": text}}:
             raise QueryError(f"'{text}' is text, and is compared with no column; a key takes double quotes: \"{text}\"")
+
+
+def _compared(node: dict[str, Any]) -> list[dict[str, Any]]:
+    """The operands of a comparison that is NULL if they are."""
+    if node.get("function_name") in _LIKE:
+        return [argument["expression"] for argument in node["arguments"]]
+    if isinstance(kind := node.get("type"), str) and kind.startswith("COMPARE_") and "DISTINCT" not in kind:
+        return node.get("children") or [node[side] for side in ("left", "right", "lower", "upper") if side in node]
+    return []
+
+
+def _index(operand: dict[str, Any]) -> int | None:
+    """Its place among the values, if it is a parameter."""
+    is_parameter = operand["class"] == "PARAMETER" and operand["identifier"].isdigit()
+    return int(operand["identifier"]) - 1 if is_parameter else None
 
 
 def _looked_up(node: dict[str, Any]) -> str | None:
@@ -145,7 +169,7 @@ def _enumerated(node: dict[str, Any]) -> Iterator[tuple[str, str | int]]:
     columns = {side["column_names"][-1].lower() for side in sides if "column_names" in side}
     for column in columns & {*_POSSIBLE, "service"}:
         for side in sides:
-            if side["class"] == "PARAMETER" and side["identifier"].isdigit():
-                yield column, int(side["identifier"]) - 1
+            if (index := _index(side)) is not None:
+                yield column, index
             elif side["class"] == "CONSTANT" and side["literal"]["kind"] == "STRING":
                 yield column, side["literal"]["text"]

@@ -79,6 +79,10 @@ class OnLogs(Check, frozen=True):
         return self.check.overturnable
 
     @property
+    def is_absence(self) -> bool:
+        return self.check.is_absence
+
+    @property
     def query(self) -> Sql:
         query = self.check.query
         return Sql(query.text.replace("FROM spans", "FROM logs", 1), query.values)

@@ -1,7 +1,7 @@
 """What `expect` says of a reply."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
 
 import msgspec
 from msgspec import UNSET, Struct
@@ -9,6 +9,8 @@ from msgspec import UNSET, Struct
 from analysis.judging.dispatch import Outcome
 from collector.errors import UsageError, nearest
 from harness.driver import Reply
+from harness.reading.slips import refuse_blank
+from harness.reading.yaml_files import Node
 
 
 class Expect(Struct, frozen=True):
@@ -21,6 +23,15 @@ class Expect(Struct, frozen=True):
     stdout: str | list[str] = []
     stderr: str | list[str] = []
 
+    @classmethod
+    def from_yaml(cls, node: Node) -> Self:
+        refuse_blank(node, "indent its keys under it, or leave it out")
+        expect = node.build(cls)
+        for key in node.pairs.keys() & {"contains", "stdout", "stderr"}:
+            if getattr(expect, key) == []:
+                raise node.pairs[key].at.error(f'{key} lists no text, so it could not fail; for none at all, write ""')
+        return expect
+
     def outcomes(self, reply: Reply) -> tuple[Outcome, ...]:
         """Those that the call may have. A status or an exit status that is expected need not be a success."""
         if self.outcome:
@@ -31,7 +42,7 @@ class Expect(Struct, frozen=True):
         for name, wanted, found in (("status", self.status, reply.status), ("exit status", self.exit, reply.exit)):
             if wanted is not None and str(wanted) != str(found):
                 yield f"expected {name} {wanted}, found {'none' if found is None else found}: {brief(reply.text)}"
-        if self.result not in (UNSET, None) and reply.result is None and reply.text:
+        if self.result is not UNSET and reply.result is None and reply.text.strip() not in ("", "null"):
             yield f"expected result to be {brief(self.result)}, found none in the reply {brief(reply.text)}"
         elif self.result is not UNSET:
             yield from differences(self.result, reply.result, "result")
@@ -42,11 +53,23 @@ class Expect(Struct, frozen=True):
             ("stderr", self.stderr, reply.stderr),
         )
         for name, parts, text in texts:
-            for part in [parts] if isinstance(parts, str) else parts:
-                if text is None or part not in text:
-                    yield f"expected {name} to contain {brief(part)}, found {brief(text)}"
-                elif text and not part:  # which every text contains
-                    yield f"expected {name} to be empty, found {brief(text)}"
+            yield from missing_texts(name, texts_of(parts, name), text)
+
+
+def texts_of(parts: str | Sequence[str], key: str) -> Sequence[str]:
+    """One text or several. A Python test may pass anything, such as the None of a value that was not there."""
+    texts = parts if isinstance(parts, list | tuple) else [parts]
+    if not all(isinstance(text, str) for text in texts):
+        raise UsageError(f"{key} takes a text or a list of texts, not {parts!r}")
+    return texts  # type: ignore[return-value]
+
+
+def missing_texts(name: str, parts: Sequence[str], text: str | None) -> Iterator[str]:
+    for part in parts:
+        if text is None or part not in text:
+            yield f"expected {name} to contain {brief(part)}, found {brief(text)}"
+        elif text and not part:  # which every text contains
+            yield f"expected {name} to be empty, found {brief(text)}"
 
 
 def convert(values: Mapping[str, Any], struct: type[Struct], subject: str) -> Any:

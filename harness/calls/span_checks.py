@@ -48,6 +48,9 @@ class RowChecks(ABC):
     A check raises if it fails. It gives True, so that `assert` holds and `assert not` does not.
     """
 
+    def __bool__(self) -> bool:
+        raise UsageError("`spans` and `logs` hold checks, and are neither true nor false; make one, such as `.some(…)`")
+
     def some(self, condition: Condition, *values: Any, within: float | None = None) -> bool:
         self._state(Count("some", predicate(condition, *values), 1), within)
         return True
@@ -141,7 +144,7 @@ class SpanChecks(RowChecks):
             note = "" if decision.hopeless else why_missing(call, scope)
             raise self.fail(verdict, self.explain(verdict, decision, scope, note))
         if check.overturnable:
-            verdict.settled_ns = call.session.keep_up()
+            verdict.settled_ns = call.session.keep_up(within if within and check.is_absence else 0)
 
     def explain(self, verdict: Verdict, decision: Decision, scope: Scope, note: str = "") -> Failure:
         message = f"expected {verdict.check}, {decision.found}{note}"

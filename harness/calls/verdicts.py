@@ -75,10 +75,10 @@ def _doubt(call: Call, verdict: Verdict, scope: Scope, lost: Sequence[Span]) -> 
     """Why a check that holds on the spans that came may not hold on those that were made."""
     session, run = call.session, call.session.run
     if session.died_ns is not None and session.died_ns < verdict.settled_ns:
-        return f"the server ended before its spans had {run.timeouts.settle} to settle", ()
+        return "the server ended before its spans had settled", ()
     for peer in session.peers.used():
         if peer.died_ns is not None and call.start_ns <= peer.died_ns < verdict.settled_ns:
-            return f"{peer.configuration} ended before its spans had {run.timeouts.settle} to settle", ()
+            return f"{peer.configuration} ended before its spans had settled", ()
     if loss := run.evidence.loss(call.trace, scope) or run.log_senders.doubt(call, verdict.check, scope):
         return loss, ()
     end_ns = call.test.end_ns or verdict.settled_ns

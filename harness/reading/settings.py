@@ -3,11 +3,12 @@
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from msgspec import Struct
 
 from collector.errors import UsageError
+from harness.reading.slips import refuse_hollow_condition
 from harness.reading.yaml_files import Node
 
 DEFAULT = "default"
@@ -77,6 +78,15 @@ class DispatchSettings(Struct, frozen=True):
     refused: YamlCondition | None = None
     error: YamlCondition | None = None
     aliases: dict[str, str] = {}
+
+    @classmethod
+    def from_yaml(cls, node: Node) -> Self:
+        if node.plain() is None:
+            return cls()
+        dispatch = node.build(cls)
+        for key in node.pairs.keys() & {"previewed", "refused", "error"}:
+            refuse_hollow_condition(key, node.pairs[key], constant=False)
+        return dispatch
 
 
 class Container(Struct, frozen=True):

@@ -8,9 +8,11 @@ from msgspec import UNSET, Struct
 from analysis.judging.checks import Check, Count, Each
 from analysis.judging.conditions import Sql, predicate
 from analysis.judging.trace_checks import OnLogs, Through, is_service
+from collector.errors import UsageError
 from harness.calls.span_checks import count_check, query_check
 from harness.reading.placeholders import fill, fill_sql
 from harness.reading.settings import Seconds, YamlCondition
+from harness.reading.slips import refuse_blank, refuse_hollow_condition
 from harness.reading.yaml_files import Location, Node
 
 _COMPANIONS = {
@@ -50,6 +52,13 @@ class YamlCheck(Struct, frozen=True, kw_only=True):
             raise node.pairs[key].at.error(f"{key} does not go with {kinds[0]}")
         if kinds == ["each"] and check.holds is None:
             raise node.at.error("each needs `holds`")
+        for key in node.pairs.keys() & {*_BOUNDS, "count", "each", "holds"}:
+            refuse_hollow_condition(key, node.pairs[key], constant=None if key == "holds" else True)
+        for stop in node.pairs["through"].items() if check.through else ():
+            if stop.is_mapping:
+                refuse_hollow_condition("through", stop, constant=None)
+        if "equals" in node.pairs:
+            refuse_blank(node.pairs["equals"], "give it one, which may be null")
         return check
 
     def made(self, values: Mapping[str, Any] | None) -> Check:
@@ -62,7 +71,12 @@ class YamlCheck(Struct, frozen=True, kw_only=True):
         def condition(template: YamlCondition | None) -> Sql:
             if isinstance(template, str):
                 return fill_sql(template, values)
-            return predicate({key: filled(value) for key, value in (template or {}).items()})
+            pairs = template or {}
+            equal = {key: filled(value) for key, value in pairs.items()}
+            for key, value in equal.items():
+                if value is None and values is not None and pairs[key] is not None:
+                    raise UsageError(f"{pairs[key]} is null, so the condition would be met by any span without {key}")
+            return predicate(equal)
 
         if self.sql is not None:
             return query_check(fill_sql(self.sql, values), filled(self.equals), filled(self.rows))

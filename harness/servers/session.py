@@ -112,13 +112,13 @@ class Session:
         """How long to wait for a call's own span. A session that has only ever been silent is not waited for."""
         return 0.0 if self.silence and not self.run.evidence.keeps_context(self.source) else self.run.timeouts.spans
 
-    def keep_up(self) -> int:
-        """Keep the session up for `timeouts.settle` from now, and say until when that is."""
-        if not self.driver.one_shot:
-            self.settled_ns = time.time_ns() + int(self.run.timeouts.settle * 1e9)
+    def keep_up(self, seconds: float = 0) -> int:
+        """Keep the session up for `timeouts.settle` from now, or `seconds` if longer, and say until when that is."""
+        until_ns = 0 if self.driver.one_shot else time.time_ns() + int(max(self.run.timeouts.settle, seconds) * 1e9)
+        self.settled_ns = max(self.settled_ns, until_ns)
         for peer in self.peers.used():
-            peer.keep_up()
-        return self.settled_ns
+            peer.keep_up(seconds)
+        return until_ns
 
     def settle(self) -> None:
         """Wait for as long as the checks made so far need the session to be up."""

@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Iterable
 from typing import Any, Self
 
-from collector.errors import UsageError
 from harness.calls.expectation import Expect
 from harness.drivers import driver_class
 from harness.reading.placeholders import fill, fill_as, fill_struct, fill_text, refuse_unknown
 from harness.reading.saving import refuse_bad_saves, selected
 from harness.reading.settings import Seconds, split_command
+from harness.reading.slips import refuse_buried_checks
 from harness.reading.yaml_checks import YamlCheck, YamlLogCheck
 from harness.reading.yaml_files import Node, keys_of
 from harness.step import Reading, Scene, Step
@@ -38,8 +38,7 @@ class CallStep(Step, frozen=True, kw_only=True):
         keys = keys_of(driver_class(settings.protocol).Options)
         options = {key: node.pairs[key].read(kind) for key, kind in keys.items() if key in node.pairs}
         step = node.build(cls, keys, at=node.at, options=options)
-        for key in node.pairs.keys() & {"args", *keys}:
-            _refuse_buried_checks(node, key, node.pairs[key])
+        refuse_buried_checks(node, ["args", *keys], _JUDGING)
         with node.at:
             plan.suite.configuration(server, mode=step.mode, identity=step.identity)
             refuse_unknown([step.call, step.args, step.options, step.expect], reading.placeholders)
@@ -74,24 +73,6 @@ class CallStep(Step, frozen=True, kw_only=True):
         for check in (*self.spans, *self.logs):
             server.test.at = str(check.at)
             call.spans.check(check.made(values), check.within)
-
-
-def _refuse_buried_checks(step: Node, under: str, node: Node) -> None:
-    """Indented too far, a check would be sent to the server as an argument, and the call would pass unjudged."""
-    for key, value in node.pairs.items() if node.is_mapping else ():
-        if key in _JUDGING and key not in step.pairs and _reads_as(value, _JUDGING[key]):
-            raise value.at.error(
-                f"{key} is inside {under}, so it would be sent and not checked; indent it as far as `call`."
-                f" If it is meant to be sent, give the step its own `{key}` too, which may be empty"
-            )
-        _refuse_buried_checks(step, under, value)
-
-
-def _reads_as(node: Node, kind: Any) -> bool:
-    try:
-        return bool(node.read(kind) and node.plain())
-    except UsageError:
-        return False
 
 
 STEP = CallStep

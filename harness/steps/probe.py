@@ -10,6 +10,7 @@ from harness.fixtures.probes import HTTP_REQUEST, backend_of
 from harness.reading.placeholders import fill, fill_as, fill_struct, fill_text, refuse_unknown
 from harness.reading.saving import refuse_bad_saves, selected
 from harness.reading.settings import Seconds, split_command
+from harness.reading.slips import refuse_buried_checks
 from harness.reading.yaml_files import Node
 from harness.step import Reading, Scene, Step
 
@@ -27,6 +28,7 @@ class ProbeStep(Step, frozen=True, kw_only=True):
     @classmethod
     def read(cls, node: Node, reading: Reading) -> Self:
         step = super().read(node, reading)
+        refuse_buried_checks(node, ["json", "query"], {"expect": Expect})
         with node.at:
             refuse_unknown(step, reading.placeholders)
             refuse_bad_saves(step.save)

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Self
 
+from harness.reading.slips import refuse_buried_checks
 from harness.reading.yaml_checks import YamlCheck
 from harness.reading.yaml_files import Node
 from harness.step import Reading, Scene, Step
@@ -22,6 +23,7 @@ class SweepStep(Step, frozen=True, kw_only=True):
     @classmethod
     def read(cls, node: Node, reading: Reading) -> Self:
         step, plan = super().read(node, reading), reading.plan
+        refuse_buried_checks(node, ["values", "args"], {"spans": list[YamlCheck], "expect": Literal["ok"]})
         with node.at:
             configuration = plan.suite.configuration(step.server or reading.server, None, step.mode, step.identity)
             if step.mode or step.sweep == "reads":

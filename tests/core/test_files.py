@@ -39,6 +39,8 @@ def refusal(project, suite=SUITE, cases=STEP):
         (SUITE + "    env: {A: ${sandbox}/a}\n", "a placeholder needs quotes"),
         (SUITE + "    env: [A=1]\n", "harness.yaml:6: env must be a mapping"),
         (SUITE + "    dispatch: {refused: 'x IS'}\n", "harness.yaml:2: not valid SQL"),
+        (SUITE + "    dispatch: {previewed: true}\n", "harness.yaml:6: previewed takes a condition"),
+        (SUITE + "    dispatch: {previewed: {app.preview}}\n", "harness.yaml:6: app.preview has no value"),
         ("servers:\n  main:\n  protocol: mcp\n", "harness.yaml:2: main must be a mapping of keys to values, not empty"),
         ("servers: {main: {protocol: mcp, command: say it's}}", "say it's cannot be split into arguments"),
         (SUITE + "\tenv: {}\n", "spaces, not tabs"),
@@ -69,6 +71,21 @@ def test_a_bad_suite(project, suite, message):
             for test in ("'a.b' = 'c'", "lower('a.b') LIKE 'c%'", "'a.b' IS NULL", "'a.b' IN ('c')", "'a.b' ~ 'c'")
         ),
         (step("spans:", "- never: name != NULL"), "write IS NULL or IS NOT NULL"),
+        (step("spans:", "- never: name NOT IN ('a', NULL)"), "write IS NULL or IS NOT NULL"),
+        (step("spans:", "- never: name LIKE 'INSERT*'"), "LIKE takes % for any text"),
+        (step("spans: [{some: {db.operation.name}}]"), "cases.yaml:5: db.operation.name has no value"),
+        (step("spans: [{through: [main, {name: }]}]"), "name has no value"),
+        (step("spans: [{each: duration_ms < 250, holds: true}]"), "holds takes a condition"),
+        *((step(f"logs: [{{never: {word}}}]"), "never takes a condition") for word in ("false", "null", "0")),
+        (step("spans: [{some: 2}]"), "2 says nothing of a span"),
+        (step("spans: [{count: {kind: client}, at_most: ''}]"), "whole numbers"),
+        (step("spans:", "- sql: SELECT max(name) FROM spans", "  equals:"), "cases.yaml:7: equals has no value"),
+        (step("expect:", "headers: {a: b}"), "cases.yaml:5: expect has no value; indent its keys"),
+        (step("expect: {stderr: []}"), "stderr lists no text"),
+        (step("args: {items: [{id: 1, expect: {result: 2}}]}"), "expect is inside args"),
+        (STEP + "      - {probe: POST /a, json: {id: 1, expect: {status: 201}}}", "expect is inside json"),
+        (STEP + "      - {sweep: reads, values: {spans: [{never: {kind: client}}]}}", "spans is inside values"),
+        (STEP + "      - {sweep: reads, args: {read: {id: 1, expect: ok}}}", "expect is inside args"),
         (step("spans: [{never: {}}]"), "a condition is a SQL predicate or a mapping"),
         (step("spans: [{count: 'true'}]"), "or it could not fail"),
         (step("spans: [{each: 'true'}]"), "each needs `holds`"),
@@ -107,6 +124,12 @@ def test_a_bad_case(project, cases, message):
 )
 def test_an_argument_may_have_the_name_of_a_check(project, cases):
     assert read_cases(project.write("cases.yaml", cases), Plan(load_suite(project.write("harness.yaml", SUITE))))
+
+
+def test_a_constant_may_be_meant(project):
+    suite = SUITE + "    dispatch: {error: false}\n"
+    cases = step("spans: [{count: true, equals: 1}, {some: {parent_span_id: null}}, {some: name LIKE 'SELECT *%'}]")
+    assert read_cases(project.write("cases.yaml", cases), Plan(load_suite(project.write("harness.yaml", suite))))
 
 
 def test_a_span_check_on_an_untraced_server_is_invalid(project):

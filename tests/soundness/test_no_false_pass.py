@@ -27,6 +27,35 @@ add(
 )
 add("a file that is never written", read(), {"file": "${sandbox}/b", "exists": False})
 
+NOTE = {"write": "${sandbox}/c", "text": "tea"}
+add("a file that has the empty text", NOTE, {"file": "${sandbox}/c", "contains": ""}, fails="to be empty")
+add(
+    "a file of another mode's session",
+    read(began="${sandbox}/d") | {"mode": "other"},
+    {"file": "${sandbox}/d", "exists": False},
+    fails="which has its own",
+)
+add("a message that has the empty text", {"await": "ping", "contains": ""}, fails="could not fail")
+add("a reply that is no JSON is not null", call("-c 'echo oops'", expect={"result": None}), server="sh", fails="oops")
+add("a reply that is null", call("-c 'echo null'", expect={"result": None}), server="sh")
+add(
+    "a link that leads nowhere",
+    call(["-c", "ln -s nowhere ${sandbox}/lock"]),
+    {"file": "${sandbox}/lock", "exists": False},
+    server="sh",
+    fails="it exists",
+)
+NO_ID = read(reply={"id": None}) | {"save": {"id": "$.id"}}
+add("a saved null in a mapping", NO_ID, read({"some": {"db.namespace": "${id}"}}), fails="${id} is null")
+add("a saved null in SQL", NO_ID, read({"never": "name = ${id}"}), fails="a value is null")
+add("a saved null that is allowed for", NO_ID, read({"never": "name IS NOT DISTINCT FROM ${id}"}))
+add(
+    "an absence is watched for as long as it says",
+    read(NO_WRITE | {"within": "4s"}, spans=[child(2, **INSERT)]),
+    private=True,
+    fails="A span came later",
+)
+
 add("the last round has no span", read(NO_WRITE, first={}, own="none"), fails="never came")
 add("the last round's span is slow", read(first={}, own=1.3, expect={"outcome": "previewed"}, **PREVIEW))
 add("a preview is told after the dispatch", read(expect={"outcome": "previewed"}, spans=[child(0.2) | PREVIEW]))
@@ -134,6 +163,18 @@ def test_a_check_is_negated(main):
 def test_a_key_is_quoted_as_text(main):
     main.call("read", WRITING).spans.never("'db.operation.name' = ?", "INSERT")
 
+def test_a_second_condition_is_given(main):
+    main.call("read", WRITING).spans.some(INSERT, {"name": "other"})
+
+def test_a_key_is_to_equal_a_set(main):
+    main.call("read", WRITING).spans.never({"db.operation.name": {"INSERT", "UPDATE"}})
+
+def test_the_checks_themselves_are_asserted(main):
+    assert main.call("read").logs
+
+def test_a_file_is_to_contain_none(main):
+    main.files.check(main.files.write(main.sandbox / "e", ""), contains=None)
+
 def test_a_verdict_is_returned(main):
     return main.call("read").result == {"id": 1}
 
@@ -168,6 +209,10 @@ PYTHON_VERDICTS = {
     "test_a_check_is_asserted": ("passed", ""),
     "test_a_check_is_negated": ("failed", "assert not True"),
     "test_a_key_is_quoted_as_text": ("failed", "takes double quotes"),
+    "test_a_second_condition_is_given": ("failed", "would not be checked"),
+    "test_a_key_is_to_equal_a_set": ("failed", "with IN"),
+    "test_the_checks_themselves_are_asserted": ("failed", "neither true nor false"),
+    "test_a_file_is_to_contain_none": ("failed", "not None"),
     "test_a_verdict_is_returned": ("failed", "assert"),
     "test_a_subtest_fails_and_the_next_is_skipped": ("failed", "assert"),
     "test_subtests_pass": ("passed", ""),
@@ -187,7 +232,12 @@ CREDIT = {
 def ran(new_project):
     project = new_project()
     servers = {
-        "main": scripted(env={"TOOLS": ",".join(CREDIT)}, dispatch={"previewed": PREVIEW["attributes"]}),
+        "main": scripted(
+            env={"TOOLS": ",".join(CREDIT)},
+            dispatch={"previewed": PREVIEW["attributes"]},
+            modes={"default": {}, "other": {}},
+        ),
+        "sh": {"protocol": "cli", "command": "sh", "traced": False},
         "patchy": scripted(),
         "locked": LOCKED,
         "mute": LOCKED | {"agent": False},
@@ -214,12 +264,18 @@ def test_a_python_test(ran, name):
 
 
 def test_only_a_call_that_held_in_a_test_that_passed_is_asserted(ran):
-    assert dict(ran.sql("SELECT action, state FROM coverage WHERE server = 'main'")) == CREDIT
+    assert dict(ran.sql("SELECT action, state FROM coverage WHERE server = 'main' AND mode = 'default'")) == CREDIT
 
 
 def test_every_way_to_state_absence_is_listed_as_unproven(ran):
     unproven = ran.sql("SELECT name FROM checks JOIN tests USING (test_id) WHERE unproven_keys = ['app.unsent']")
     assert sorted(unproven) == [("a count of 0",), ("a known key in a lookup",), ("no rows",)]
+
+
+def test_an_assertion_of_a_tuple_is_refused(project):
+    project.write("harness.yaml", {"servers": {"main": scripted()}})
+    project.write("test_tuple.py", "def test_tuple():\n    assert (1 == 2, 'why')")
+    assert "assertion is always true" in project.run("harness", "run", status=2).stderr
 
 
 def test_a_test_that_is_interrupted_after_a_subtest_has_not_passed(project):

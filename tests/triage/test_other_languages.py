@@ -113,6 +113,7 @@ def test_credit_follows_the_rules_of_the_harness(project):
         (["--action", "acct"], "did you mean act"),
         (["--action", "http.route"], "names an action"),
         (["--action-sql", "act ||"], "not valid SQL"),
+        (["--action", "act", "--previewed", ""], "a condition is"),
         (["--action", "act", "--junit", "actions.yaml"], "not JUnit XML"),
     ]:
         assert message in analysis(project, *options, *wrong, status=2).stderr
