@@ -20,9 +20,9 @@ from msgspec import Struct
 
 from collector.errors import UsageError, nearest
 from collector.run_files import shown_path
+from harness.reading.yaml_syntax import BadSyntax, parse
 
 MAX_DEPTH = 100
-MAX_ALIASED_NODES = 1_000_000
 MAX_DIGITS = 4000
 
 T = TypeVar("T")
@@ -34,25 +34,7 @@ _CONSTANTS = {"": None, "~": None} | {
     for spelling in (word, word.title(), word.upper())
 }
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-_CHARACTERS_TO_A_NODE = 64
 _shown_path = cache(shown_path)  # each step that runs is given its place
-# YAML takes it for a letter, so `{a: 1}` with one after the colon is a key with no value.
-_NO_BREAK_SPACE = re.compile(rb"^[ -]*\xc2\xa0|^[^#\n]*?[\w\"']:\xc2\xa0", re.MULTILINE)
-_HINTS = {
-    r'^[^#]*: +"[^"]*" *[^\s,}\]#]': (
-        "YAML ends a value at its closing quote. Write SQL that starts with a quoted key after `|`, on a line of its"
-        " own, or as a mapping: {db.operation.name: INSERT}"
-    ),
-    r"[{\[][^\"']*\$\{": 'Inside {…} or […], a placeholder needs quotes: "${name}"',
-    r"^ *\t": "YAML is indented with spaces, not tabs",
-}
-
-
-class _Loader(yaml.CBaseLoader):
-    """Marks the scalars that were neither quoted nor tagged."""
-
-
-_Loader.add_implicit_resolver("plain", re.compile(""), None)
 
 
 @dataclass(frozen=True)
@@ -180,50 +162,10 @@ class Node:
 
 
 def load_yaml(path: Path) -> Node:
-    data = path.read_bytes()
-    if b"\xc2\xa0" in data and (found := _NO_BREAK_SPACE.search(data)):
-        raise Location(path, data.count(b"\n", 0, found.end()) + 1).error(
-            'a no-break space stands where YAML needs a plain one; in "text" that should have one, write \\u00a0'
-        )
     try:
-        if b"&" in data:
-            _refuse_alias_bombs(path, data)
-        root = yaml.compose(data, _Loader)
-    except yaml.MarkedYAMLError as error:
-        number = 1 + (error.problem_mark.line if error.problem_mark is not None else 0)
-        line = "".join(data.decode(errors="replace").splitlines()[number - 1 : number])
-        hints = [f"\n{hint}" for pattern, hint in _HINTS.items() if re.search(pattern, line[:1000])]
-        raise Location(path, number).error(f"not YAML: {error.problem}\n{line[:200]}{''.join(hints[:1])}") from None
-    except yaml.reader.ReaderError as error:
-        line_number = data.count(b"\n", 0, error.position) + 1
-        raise Location(path, line_number).error(f"{error.reason}; save the file as UTF-8") from None
-    if root is None:
-        raise Location(path, 1).error("the file is empty")
-    return Node(path, root)
-
-
-def _refuse_alias_bombs(path: Path, data: bytes) -> None:
-    """Before any node is read, since aliases multiply."""
-    sizes: dict[str, int] = {}
-    open_nodes: list[tuple[str | None, int]] = []
-    nodes = aliased = 0
-    for event in yaml.parse(data, _Loader):
-        nodes += 1
-        if type(event) is yaml.ScalarEvent:
-            nodes += (weight := len(event.value) // _CHARACTERS_TO_A_NODE)
-            sizes[event.anchor or ""] = 1 + weight
-            continue
-        at = Location(path, event.start_mark.line + 1 if event.start_mark else 1)
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append((event.anchor, nodes + aliased))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = open_nodes.pop()
-            sizes[anchor or ""] = nodes + aliased - before
-        elif isinstance(event, yaml.AliasEvent):
-            if any(anchor == event.anchor for anchor, _ in open_nodes):
-                raise at.error(f"the alias *{event.anchor} is inside its own anchor")
-            if (aliased := aliased + sizes.get(event.anchor or "", 1)) > MAX_ALIASED_NODES:
-                raise at.error(f"aliases expand to more than {MAX_ALIASED_NODES:,} values")
+        return Node(path, parse(path.read_bytes()))
+    except BadSyntax as error:
+        raise Location(path, error.line).error(error) from None
 
 
 @cache
