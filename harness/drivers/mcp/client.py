@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -46,6 +47,7 @@ class Client(ABC):
 
     def __init__(self, launch: Launch, probe: Callable[[str], str]) -> None:
         self.launch, self.probe = launch, probe
+        self._began = time.monotonic()
         self.questions = Questions(launch)
         self.greeting = Greeting()
         self.envelope: dict[str, Any] = {}
@@ -76,7 +78,8 @@ class Client(ABC):
             "capabilities": self.questions.capabilities,
             "clientInfo": _CLIENT,
         }
-        response = self.request("initialize", params, self.launch.timeouts.start)
+        answer = self.begin_probe("initialize", params)
+        response = self.connection.finish(answer, self.launch.timeouts.start, time.monotonic() - self._began)
         # A server that was slow to start has by now taken the first request, and keeps to its era.
         if era == "auto" and (response.get("error") or {}).get("code") == UNSUPPORTED_VERSION and self._discover():
             return
@@ -145,6 +148,10 @@ class Client(ABC):
                 self.acknowledgement(subscription).set_result(params)
         self.connection.inbox.add(method, params, owner)
 
+    def _left(self) -> float:
+        """Of `timeouts.start`, which is for all of the start."""
+        return max(0, self._began + self.launch.timeouts.start - time.monotonic())
+
     def _discover(self) -> bool:
         """Whether the server is of the stateless era. It fails if a handshake would be of no use either."""
         self.envelope = {
@@ -157,10 +164,11 @@ class Client(ABC):
         response: Message = {}
         try:
             answer = self.begin_probe("server/discover", {})
-            if not wait([answer], 2).done:
+            if not wait([answer], min(2, self._left() / 2)).done:
                 # A slow start and a server that ignores the request look alike, until it answers a later one.
                 ping = self.begin_probe("ping", {})
-                wait([answer, ping], self.launch.timeouts.start / 4, FIRST_COMPLETED)
+                share = 1 if self.launch.settings.era == "stateless" else 1 / 4  # the rest is for the handshake
+                wait([answer, ping], self._left() * share, FIRST_COMPLETED)
                 self.connection.forget(ping)
             response = answer.result(0.2)
         except TimeoutError:
