@@ -12,6 +12,7 @@ from collector.recording import Recording
 
 THE_RUN = "::the run"
 """The end of the id under which a failure that is no test's is reported."""
+_CUT = "the run was stopped before this test's verdict was final"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Conclusion:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.passed and report.when == "call":
             self._passes[report.nodeid] = report
+        elif report.failed:
+            self._passes.pop(report.nodeid, None)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -59,12 +62,18 @@ class Conclusion:
         ending = replace(ending, interrupted=ending.interrupted or self._crashed)
         path = self._config.stash[RUN_FILE] = ending.recording.seal(ending.interrupted)
         with RunFile(path) as file:
-            outcomes = {row["test_id"]: row["outcome"] for row in file.view("tests").records()}
+            tests = list(file.view("tests").records())
             failures = [row["message"] for row in file.view("run_failures").records()]
+        outcomes = {row["test_id"]: row["outcome"] for row in tests}
         self._config.stash[SUMMARY] = Summary(path, outcomes, bool(failures), ending.interrupted)
-        for node_id, (outcome, text) in ending.overturned.items():
+        # The file also has the verdicts of a worker that was interrupted, and so could not send them.
+        unpassed = (row for row in tests if row["outcome"] in ("failed", "xfailed", "interrupted"))
+        overturned = {row["node_id"]: (row["outcome"], row["message"] or _CUT) for row in unpassed} | ending.overturned
+        for node_id, (outcome, text) in overturned.items():
             if report := self._passes.pop(node_id, None):
                 self._overturn(report, outcome, text)
+        if last_failed := self._config.pluginmanager.get_plugin("lfplugin"):
+            last_failed.pytest_sessionfinish(session)  # it has saved the first verdicts for --lf
         for message in failures:
             report = pytest.TestReport(f"harness.yaml{THE_RUN}", ("harness.yaml", 0, ""), {}, "failed", message, "call")
             self._config.hook.pytest_runtest_logreport(report=report)
@@ -75,9 +84,11 @@ class Conclusion:
     def _overturn(self, passed: pytest.TestReport, outcome: str, text: str) -> None:
         """Report a test again, as failed or as a known issue, in place of its pass."""
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
-            terminal.stats.get("passed", [passed]).remove(passed)
+            kind = "xpassed" if hasattr(passed, "wasxfail") else "passed"
+            terminal.stats[kind] = [report for report in terminal.stats.get(kind, ()) if report is not passed]
         if outcome == "xfailed":
             passed.outcome, passed.wasxfail = "skipped", text
         else:
             passed.outcome, passed.longrepr = "failed", text
+            vars(passed).pop("wasxfail", None)
         self._config.hook.pytest_runtest_logreport(report=passed)

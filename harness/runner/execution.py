@@ -19,6 +19,7 @@ PLAN = pytest.StashKey[Plan]()
 RUN = pytest.StashKey[Run]()
 
 _CLASS_OF_PHASE: dict[str, FailureClass] = {"setup": "fixture", "teardown": "clean-up"}
+_TRIED_AGAIN = "It passed when it was tried again, but its first failure stands. For state that lags, use `eventually`."
 
 
 @contextmanager
@@ -36,6 +37,8 @@ class Execution:
         self._run: Run | None = None
         self._in_body = False
         """A report that is made while a test's body runs is a subtest's."""
+        self._ended: set[pytest.Item] = set()
+        """Another plugin may run one of these again."""
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -83,8 +86,9 @@ class Execution:
         if report.failed:
             test.fail(self._failure(test, call, report))
             report.longrepr = self._text(item)
-        elif test.outcome == "failed":
-            pass  # whatever a later subtest or phase says
+        elif test.outcome == "failed":  # whatever a later subtest, phase or try says
+            if item in self._ended and call.when == "call":
+                report.outcome, report.longrepr = "failed", f"{self._text(item)}\n\n{_TRIED_AGAIN}"
         elif hasattr(report, "wasxfail") and report.skipped:
             test.outcome, test.skip_reason = "xfailed", report.wasxfail
         elif report.skipped and isinstance(report.longrepr, tuple):
@@ -92,6 +96,7 @@ class Execution:
         elif call.when == "call" and not self._in_body and test.outcome == "interrupted":
             test.outcome = "passed"
         if call.when == "teardown":
+            self._ended.add(item)
             run.end_test(test)
         return report
 

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import traceback
 import warnings
 from collections.abc import Generator, Sequence
 from fnmatch import fnmatch
@@ -11,12 +10,13 @@ from pathlib import Path
 import pytest
 
 from analysis.text.plain_text import printable_lines
-from collector.errors import EnvironmentFailure, Problem, UsageError
-from collector.run_files import HOME, make_home, shown_path
+from collector.errors import Problem, UsageError
+from collector.run_files import HOME, make_home
 from harness.plan import Plan
 from harness.reading.suite import FILE_NAMES, find_suite
 from harness.runner.collection import DISCOVERY
 from harness.runner.execution import PLAN
+from harness.runner.problems import problem_of
 
 # The project around a suite has pytest settings of its own, which are not meant for it.
 # Nothing shows the warnings that `unraisableexception` collects, and it takes a fifth of a second to look for them.
@@ -62,7 +62,7 @@ class _Ending:
             self.problem = UsageError("\n".join(map(str, error.args)))
             return pytest.ExitCode.USAGE_ERROR
         except Exception as error:  # what is raised as the session ends is no internal error to pytest
-            self.problem = _problem_of(error)
+            self.problem = problem_of(error)
             return pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -70,7 +70,7 @@ class _Ending:
             self.problem = UsageError(f"cannot collect {report.nodeid}:\n{printable_lines(report.longreprtext)}")
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> bool:
-        self.problem = _problem_of(excinfo.value)
+        self.problem = problem_of(excinfo.value)
         return True
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
@@ -79,20 +79,6 @@ class _Ending:
             self.problem.exit_status = error.returncode or Problem.exit_status
         elif not self.problem:
             self.problem = Problem("interrupted")
-
-
-def _problem_of(error: BaseException) -> Problem:
-    """Only a fault of the harness's own needs a whole traceback."""
-    if isinstance(error, Problem):
-        return error
-    for cause in (error, error.__context__):  # pytest goes on to finish the collection, which then fails too
-        if type(cause).__name__ == "PluginValidationError":
-            return UsageError(f"a hook is declared wrongly: {cause}")
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if Path(frame.filename).name == "conftest.py":
-            raised = traceback.format_exception_only(error)[0].strip()
-            return EnvironmentFailure(f"{shown_path(frame.filename)}:{frame.lineno}: {frame.name} raised {raised}")
-    return EnvironmentFailure(f"the harness failed:\n{''.join(traceback.format_exception(error)).rstrip()}")
 
 
 def run_pytest(arguments: Sequence[str], plugins: Sequence[object] = (), options: Sequence[str] = ()) -> int:

@@ -5,6 +5,7 @@ The journal travels over xdist's channel, so a remote worker needs no shared dis
 
 import io
 from collections.abc import Generator, Iterable
+from contextlib import suppress
 from typing import Any
 
 import pytest
@@ -17,8 +18,9 @@ from harness.failures import Failure
 from harness.plan import Plan
 from harness.runner.conclusion import Ending, Finish
 from harness.runner.failure_text import failure_text, rerun_all
+from harness.runner.problems import problem_of
 
-_KEY, _EXIT = "span_harness", "span_harness_exit"
+_KEY, _EXIT, _FAULT = "span_harness", "span_harness_exit", "span_harness_fault"
 
 
 class Worker:
@@ -42,14 +44,23 @@ class Worker:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if ending := self._finish(session):
+        try:
+            ending = self._finish(session)
+        except Exception as error:
+            self._config.workeroutput[_FAULT] = self._plan.redactor.text(str(problem_of(error)))
+            return
+        if ending:
             self._recording = ending.recording
             journal = ending.recording.journal_bytes()
             self._config.workeroutput[_KEY] = journal, ending.overturned, ending.interrupted, ending.environment_failed
 
-    def pytest_unconfigure(self) -> None:
-        if self._recording:  # only now that it has been sent
-            self._recording.discard()
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_sessionfinish")
+    def pytest_discard_what_was_sent(self) -> Generator[None]:
+        """A controller that was interrupted has hung up, and reads the journal from the disk."""
+        with suppress(OSError):
+            yield
+            if self._recording:
+                self._recording.discard()
 
 
 class Controller:
@@ -61,8 +72,10 @@ class Controller:
         self._reported: dict[str, Any] = {}
         """The worker that ran each test."""
         self._overturned: dict[str, tuple[str, str]] = {}
-        self._interrupted = self._environment_failed = False
+        self._interrupted = self._environment_failed = self._has_hung_up = False
         self._exit: tuple[str, int | None] | None = None
+        if config.option.dist == "each":
+            raise pytest.UsageError("--dist each gives a test several verdicts, and a run holds one; use --dist load")
         config.option.maxworkerrestart = 0  # the evidence that a lost worker held is lost with it
 
     @pytest.hookimpl(tryfirst=True)
@@ -87,6 +100,9 @@ class Controller:
             if self._exit:
                 pytest.exit(*self._exit)
 
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._has_hung_up = excinfo.type is KeyboardInterrupt  # xdist raises a subclass for -x, once all have ended
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if node := getattr(report, "node", None):
             self._reported[report.nodeid] = node
@@ -104,18 +120,27 @@ class Controller:
     def finish(self, session: pytest.Session) -> Ending | None:
         if not self._recording:
             return None
+        for node in list(self._run_ids):
+            self.pytest_testnodedown(node)  # after an interruption, xdist passes on nothing that comes
         for node, run_id in self._run_ids.items():
-            self._lose(node, run_id, self._recording)
+            if not (self._salvage(run_id) and self._has_hung_up):
+                self._lose(node, self._recording)
         interrupted = self._interrupted or bool(self._run_ids) or len(self._reported) < len(self._plan.tests)
         return Ending(self._recording, self._overturned, interrupted, self._environment_failed or bool(self._run_ids))
 
-    def _lose(self, node: Any, run_id: str, recording: Recording) -> None:
-        """Keep what a worker on this machine had stored. None of its tests had a final verdict."""
+    def _salvage(self, run_id: str) -> bool:
+        """Keep what a worker on this machine had stored."""
         folder = LiveFolder(RUNS / f"{run_id}.duckdb")
-        if folder.claim():
+        if is_here := folder.claim():
             self._absorb(read_journal(folder.journal.open("rb")))
             folder.remove()
+        return is_here
+
+    def _lose(self, node: Any, recording: Recording) -> None:
+        """None of its tests had a final verdict."""
         message = f"the worker {node.gateway.id} was lost before its verdicts were final"
+        if fault := getattr(node, "workeroutput", {}).get(_FAULT):
+            message += f": {fault}"
         FailureRecord(message=message, failure_class="evidence").save(recording)
         for test in self._plan.tests:
             if self._reported.get(test.node_id) is node:

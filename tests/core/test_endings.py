@@ -1,10 +1,11 @@
 """A run that is refused, or that a hook of the suite's breaks, leaves nothing that looks like a pass."""
 
+import sys
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.project import scripted
+from tests.project import SCRIPTED, scripted
 from tests.triage.commands import analysis
 
 SECRET = "hunter2-Zq81"
@@ -43,6 +44,32 @@ def test_a_hook_that_raises_is_named_and_fails_the_gates(suite, conftest):
     assert line.startswith("harness: conftest.py:5: pytest_") and line.endswith(f"RuntimeError: {'*' * len(SECRET)}")
     assert SECRET not in junit(suite)
     assert "failed: complete" in analysis(suite, "check", status=1).stdout
+
+
+def test_a_hook_that_raises_in_a_worker_is_named(suite):
+    suite.write("conftest.py", AT_THE_DRAIN)
+    named = f"conftest.py:5: pytest_harness_drain raised RuntimeError: {'*' * len(SECRET)}"
+    assert named in run(suite, "-n1", status=3).stdout
+
+
+def test_workers_may_not_each_run_every_test(suite):
+    assert "use --dist load" in run(suite, "-n2", "--dist=each", status=2).stderr
+
+
+def test_a_call_that_timed_out_is_not_put_down_to_telemetry(project):
+    project.write("harness.yaml", {"servers": {"app": scripted()}})
+    project.write("test_it.py", "def test_it(harness): harness.server().call('read', {'sleep': 600}, timeout=0.1)")
+    assert "did not answer tools/call within 100 ms" in project.run("harness", "run", status=1).stdout
+    assert not project.sql("FROM run_failures")
+
+
+def test_the_greetings_of_both_eras_share_the_time_for_a_start(project):
+    """The server answers `initialize` too late for the start, but within as long again of being asked."""
+    late = "import os, sys, time; time.sleep(2.5); os.execv(sys.argv[1], sys.argv[1:])"
+    server = scripted(command=[sys.executable, "-c", late, *SCRIPTED], env={"ERA": "deaf"})
+    project.write("harness.yaml", {"servers": {"app": server}, "timeouts": {"start": "2s"}})
+    project.write("test_it.py", "def test_it(harness): harness.server()")
+    assert "did not answer initialize within 2 s" in project.run("harness", "run", status=1).stdout
 
 
 @pytest.mark.parametrize(
