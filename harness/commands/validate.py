@@ -14,11 +14,14 @@ def command(path: str | None) -> None:
     The action ids in its cases, waivers and floors are held to the catalogs that its latest runs recorded.
     """
     from collector.run_files import shown_path
+    from harness.plugins.changed import refuse_unused_tags
     from harness.reading.action_ids import ActionIds
     from harness.reading.cases import read_cases
     from harness.runner.under_pytest import collect_plan
 
     plan = collect_plan([path] if path else [])
+    if not plan.filtered:
+        refuse_unused_tags(plan.suite.file.changed, plan.tests)
     ids = ActionIds(plan)
     files = sorted({plan.suite.folder / test.node_id.partition("::")[0] for test in plan.tests if ids.catalogs})
     unknown = ids.unknown(case for file in files if file.suffix != ".py" for case in read_cases(file, plan))

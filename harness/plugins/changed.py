@@ -2,15 +2,17 @@
 
 import shutil
 import subprocess
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
 
-from collector.errors import nearest
+from collector.errors import UsageError, nearest
 from harness.reading.suite import ChangeRules
 from harness.runner.collection import TEST, keep_only
-from harness.runner.execution import PLAN
+from harness.runner.execution import PLAN, refusing
+from harness.testing import Test
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -28,7 +30,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     suite = config.stash[PLAN].suite
     rules = suite.file.changed
     if suite.folder in [(config.invocation_params.dir / argument).resolve() for argument in config.args]:
-        _refuse_unused_tags(rules, {tag for item in items for tag in item.stash[TEST].tags})
+        with refusing():
+            refuse_unused_tags(rules, (item.stash[TEST] for item in items))
     root = Path(_git(suite.folder, "rev-parse", "--show-toplevel").strip())
     base = _git(root, "merge-base", "--end-of-options", ref, "HEAD").strip()
     listing = _git(root, "diff", "--name-only", "--no-renames", "-z", base)
@@ -51,11 +54,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     keep_only(config, items, lambda test: test.picked is not None)
 
 
-def _refuse_unused_tags(rules: ChangeRules, tags: set[str]) -> None:
+def refuse_unused_tags(rules: ChangeRules, tests: Iterable[Test]) -> None:
     """A misspelt tag would quietly pick nothing."""
+    tags = {tag for test in tests for tag in test.tags}
     for tag in (*rules.smoke, *(tag for named in rules.rules.values() for tag in named)):
         if tag not in tags:
-            raise pytest.UsageError(f"`changed` names the tag {tag}, which no test has{nearest(tag, tags)}")
+            raise UsageError(f"`changed` names the tag {tag}, which no test has{nearest(tag, tags)}")
 
 
 def _git(folder: Path, *arguments: str) -> str:
