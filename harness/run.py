@@ -77,7 +77,7 @@ class Run:
     def end_test(self, test: Test) -> None:
         test.end_ns = test.end_ns or time.time_ns()
         self.hook.pytest_harness_test_ended(run=self, test=test)
-        self.sessions.retire_private(test.sessions)
+        self.sessions.release(test.sessions)
         test.record(final=False).save(self.recording)
 
     def stop_sessions(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
@@ -125,6 +126,9 @@ def read_steps(node: Node, reading: Reading) -> list[Step]:
 
 
 def run_steps(steps: Iterable[Step], scene: Scene) -> None:
+    run, test = scene.harness.run, scene.harness.test
     for step in steps:
-        scene.harness.test.at = str(step.at)
+        if run.interrupted and test.role != "fixture":
+            raise CancelledError  # Ctrl-C reaches only the main thread. An undo goes on.
+        test.at = str(step.at)
         step.run(scene)

@@ -54,7 +54,13 @@ def _can_run_ahead(item: pytest.Item) -> bool:
     """A fixture that is set up for each test or file wraps the test only in pytest's own thread."""
     if not isinstance(item, CaseItem) or any(mark.name in ("skip", "skipif") for mark in item.iter_markers()):
         return False
-    return item.has_only_lasting_fixtures()
+    return item.has_only_lasting_fixtures() and not _is_hooked(item)
+
+
+def _is_hooked(item: pytest.Item) -> bool:
+    """Whether a conftest has a say before the test runs, which may be to skip it."""
+    hooks = item.ihook.pytest_runtest_protocol, item.ihook.pytest_runtest_setup, item.ihook.pytest_runtest_call
+    return any(each.plugin_name.endswith("conftest.py") for hook in hooks for each in hook.get_hookimpls())
 
 
 def _goes_with(first: CaseItem, other: pytest.Item) -> bool:
@@ -64,10 +70,12 @@ def _goes_with(first: CaseItem, other: pytest.Item) -> bool:
 def _run_case(run: Run, item: CaseItem) -> None:
     test = item.stash[TEST]
     with run.plan.locks.held(test):
+        if run.interrupted:
+            return
         test.begin()
         try:
             with test.cleanup, test.acting():
                 item.case.run(Harness(run, test))
         finally:
             test.end_ns = time.time_ns()
-            run.sessions.retire_private(test.sessions)
+            run.sessions.release(test.sessions)

@@ -45,6 +45,14 @@ def pytest_refuse_the_wrong_runtime(config: pytest.Config, items: list[pytest.It
         raise pytest.UsageError(f"{items[0].name} needs {wrong[0]}; choose with --runtime")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """A case that its set-up may skip must not have run by then."""
+    for item in session.items:
+        if any(needs.version for needs in item.stash.get(_NEEDS, ())):
+            item.stash[TEST].runs_ahead = False
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
     """A runtime's version may be known only once it is up."""

@@ -31,6 +31,8 @@ class Sessions:
         self.unstartable: dict[Configuration, Failure | Problem] = {}
         """Each is tried once, so that a thousand tests do not each wait for the same failure."""
         self._shared: dict[Configuration, Session] = {}
+        self._replaced: set[Session] = set()
+        """Shared no more, but a case that runs beside others may still be using it."""
         self._readers: dict[Configuration, Session] = {}
         self._locks = {configuration: threading.RLock() for configuration in run.suite.configurations.values()}
         self._stoppers = ThreadPoolExecutor(64, "stop")
@@ -41,7 +43,8 @@ class Sessions:
             session = self._shared.get(configuration)
             if session is None or not session.is_usable():
                 if session:
-                    self.retire(self._shared.pop(configuration))
+                    self._replaced.add(self._shared.pop(configuration))
+                    self._retire_replaced()
                 session = self._shared[configuration] = self.start(configuration, private=False)
             return session
 
@@ -94,10 +97,12 @@ class Sessions:
         """Stop a session in the background, while other tests go on."""
         self._stops.append(self._stoppers.submit(session.stop))
 
-    def retire_private(self, sessions: Iterable[Session]) -> None:
+    def release(self, sessions: Iterable[Session]) -> None:
+        """A test that had these has ended."""
         for session in sessions:
             if session.private and session.end_ns is None:
                 self.retire(session)
+        self._retire_replaced()
 
     def read_missing_catalogs(self) -> None:
         """Start a session for each configuration that no test did."""
@@ -119,6 +124,12 @@ class Sessions:
     def kill_all(self) -> None:
         for child in (child for session in self.all if session.end_ns is None for child in session.launch.children):
             child.signal(signal.SIGKILL)
+
+    def _retire_replaced(self) -> None:
+        for session in self._replaced.copy():
+            if not any(test.runs_ahead and not test.end_ns and session in test.sessions for test in self._run.tests):
+                self._replaced.discard(session)
+                self.retire(session)
 
     def _record(self, configuration: Configuration, session: Session) -> None:
         catalog, settings = self.catalogs.get(configuration), configuration.settings

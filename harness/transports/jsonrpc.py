@@ -75,6 +75,7 @@ class Connection(ABC):
         self.inbox = Inbox()
         self.broken: Future[str] = Future()
         """Done, with the reason, once no more can be said."""
+        self._has_timed_out = False
         self.breach: str | None = None
         """How the server broke the protocol, for as long as no request has failed for it."""
         if child:
@@ -119,7 +120,16 @@ class Connection(ABC):
             return pending.result(max(0, timeout - spent))
         except TimeoutError:
             reason = f"the server did not answer {pending.method} within {Seconds(timeout)}{self._unclaimed}"
-            raise self.fail(reason) from None
+            raise self.time_out(pending, reason) from None
+
+    def time_out(self, pending: Pending, reason: str) -> ServerFailure:
+        """Give up on one request. Those of the tests that run beside it go on, but no later test gets this server."""
+        self.forget(pending)
+        self._has_timed_out = True
+        return ServerFailure(self._with_account(reason))
+
+    def is_usable(self) -> bool:
+        return not self._has_timed_out and not self.broken.done()
 
     def forget(self, pending: Pending) -> None:
         """Stop waiting for a response. If it comes, it is ignored."""
@@ -129,8 +139,8 @@ class Connection(ABC):
                 self._pending.pop(request_id, None)
 
     def fail(self, reason: str) -> ServerFailure:
-        """End the connection: a server that hangs or breaks the protocol cannot be trusted with the next test."""
-        reason += self._child.account() if self._child else ""
+        """End the connection: a server that breaks the protocol cannot be trusted with another request."""
+        reason = self._with_account(reason)
         with self._lock:
             if is_first := not self.broken.done():
                 self.broken.set_result(reason)
@@ -144,6 +154,9 @@ class Connection(ABC):
     def close(self) -> None:
         """Called before the server is stopped."""
         self._answerer.shutdown(wait=False, cancel_futures=True)
+
+    def _with_account(self, reason: str) -> str:
+        return reason + (self._child.account() if self._child else "")
 
     def _post(self, body: bytes, pending: Pending, message: Any, headers: Headers) -> Pending:
         with self._lock:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import pytest
 
 from harness.plugins.shards import split
 from tests.project import case, need, scripted
+from tests.watching import wait_until
 
 INSERT = {"db.operation.name": "INSERT"}
 COVERAGE = "SELECT server, surface, action, state FROM coverage ORDER BY ALL"
@@ -78,6 +80,55 @@ def test_concurrent_cases_keep_to_their_locks(project):
         WHERE a.test_id < b.test_id AND a.start_ns < b.end_ns AND b.start_ns < a.end_ns
     """)
     assert all(first.startswith("locked") and second == "free" for first, second in overlapping)
+
+
+def test_a_time_out_fails_no_case_beside_it(project):
+    """The last case gets a new session, and lets the second go on, which still has the old one."""
+    project.write("harness.yaml", {"servers": {"main": scripted(workspace="work")}})
+    project.write("work/empty", "")
+
+    def until(name):
+        return {"eventually": {"probe": ["test", "-e", name]}, "within": "60s"}
+
+    def began(name, **args):
+        return call("read", began=str(project.folder / name), **args)
+
+    cases = [
+        case("hangs", until("held"), call("read", sleep=600) | {"timeout": "200ms"}),
+        case("beside", began("held"), until("replaced"), call("read", sleep=0.3), call("write")),
+        case("next", began("replaced")),
+    ]
+    project.write("cases.yaml", {"cases": cases})
+    project.run("harness", "run", "--concurrency=2", status=1)
+    assert project.sql(TESTS) == [(1, "hangs", "failed"), (2, "beside", "passed"), (3, "next", "passed")]
+    assert project.sql("SELECT count(*) FROM sessions") == [(2,)]
+
+
+def test_a_case_that_its_set_up_skips_is_not_run_ahead(project):
+    suite = {"servers": {"main": scripted()}, "runtimes": {"old": {"version": "1.0"}}}
+    project.write("harness.yaml", suite)
+    first = case("first", call("read", sleep=0.2))
+    project.write("cases.yaml", {"cases": [first, case("newer", call("write"), needs={"version": "2.0"})]})
+    project.write("hooked/cases.yaml", {"cases": [case("hooked", call("other"))]})
+    project.write("hooked/conftest.py", "import pytest\ndef pytest_runtest_setup(): pytest.skip('not here')")
+    assert "1 passed, 2 skipped" in project.run("harness", "run", "--concurrency=3", status=0).stdout
+    assert project.sql("SELECT name FROM calls WHERE role = 'test'") == [("read",)]
+
+
+@pytest.mark.parametrize("way", ["--concurrency=2", "-n1"])
+def test_ctrl_c_ends_a_case_and_keeps_what_was_found(project, way):
+    project.write("harness.yaml", {"servers": {"main": scripted()}})
+    steps = [{"undo": call("other")}, call("read", began="began"), *[call("read", sleep=0.1)] * 300, call("write")]
+    project.write("cases.yaml", {"cases": [case("passes", call("read")), case("long", *steps)]})
+    with project.start("harness", "run", way, start_new_session=True) as run:
+        assert run.stdout.readline().startswith("passed")
+        wait_until((project.folder / "began").exists)
+        os.killpg(run.pid, signal.SIGINT)
+        output = "".join(run.communicate(timeout=120))
+    assert (run.returncode, "Traceback" in output) == (1, False), output
+    assert project.sql(TESTS) == [(1, "passes", "passed"), (2, "long", "interrupted")]
+    assert project.sql("SELECT state FROM undos") == [("done",)]
+    assert not project.sql("FROM calls WHERE name = 'write'")
 
 
 def test_workers(project, serial):
@@ -188,3 +239,6 @@ def test_changed_picks_by_rules_and_says_why(project):
     project.write("src/other.py", "")
     assert picked()["users"] == "src/other.py changed, and no rule says what depends on it"
     assert "nonesuch" in project.run("harness", "run", "--changed", "nonesuch", status=2).stderr
+    project.write("harness.yaml", {"servers": {"main": scripted()}, "changed": {"smoke": ["smok"]}})
+    assert "the tag smok, which no test has" in project.run("harness", "validate", status=2).stderr
+    project.run("harness", "validate", "cases.yaml", status=0)

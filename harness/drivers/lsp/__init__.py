@@ -87,7 +87,7 @@ class LspDriver(Driver):
 
     def is_usable(self) -> bool:
         is_spent = self.is_shut_down() or (self._test is not None and not self.launch.settings.initialize)
-        return super().is_usable() and not is_spent and not self.connection.broken.done()
+        return super().is_usable() and not is_spent and self.connection.is_usable()
 
     def breach(self) -> str | None:
         return self.connection.breach

@@ -101,7 +101,7 @@ class McpDriver(Driver):
         return {}
 
     def is_usable(self) -> bool:
-        return super().is_usable() and not self.mcp.connection.broken.done()
+        return super().is_usable() and self.mcp.connection.is_usable()
 
     def breach(self) -> str | None:
         return self.mcp.connection.breach

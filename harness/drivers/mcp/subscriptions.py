@@ -59,7 +59,8 @@ class Subscriptions:
         acknowledgement = self._client.acknowledgement(stream.ids[0])
         either: list[Future[Any]] = [stream, acknowledgement]
         if not wait(either, timeout, FIRST_COMPLETED).done:
-            raise self._client.connection.fail(f"the server did not acknowledge {LISTEN} within {Seconds(timeout)}")
+            reason = f"the server did not acknowledge {LISTEN} within {Seconds(timeout)}"
+            raise self._client.connection.time_out(stream, reason)
         if not acknowledgement.done():
             if stream.result().get("error"):
                 return reply_to(LISTEN, stream)
