@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from collector.errors import EnvironmentFailure
 
 _CHILD = Path(__file__).resolve().parent / "child"
 _OUR_FILES_IN_A_CHILD = (_CHILD, _CHILD.parent.parent / "agents")
+_MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -102,13 +104,22 @@ def _python(subject: Subject, files: Sequence[Path]) -> Statements:
 def _go(subject: Subject, files: Sequence[Path]) -> Statements:
     profile = subject.output / "go.cover"
     folders = ",".join(sorted({file.parent.name for file in files}))
-    packages = [f"-pkg={','.join(subject.packages())}"] if subject.packages() else []
+    paths = [*subject.packages(), *filter(None, map(_import_path, subject.folders()))]
+    packages = ["-pkg=" + ",".join(f"{path.removesuffix('/...')}/..." for path in paths)] if paths else []
     go = _tool("go", os.get_exec_path(), "put Go on PATH")
     _run([go, "tool", "covdata", "textfmt", f"-i={folders}", f"-o={profile}", *packages], files[0].parent.parent)
     for line in profile.read_text("utf-8").splitlines()[1:]:
         block, statements, count = line.rsplit(" ", 2)
         file, _, place = block.rpartition(":")
         yield from ((file, f"{place}#{number}", count != "0") for number in range(int(statements)))
+
+
+def _import_path(folder: Path) -> str | None:
+    """That of a folder in a Go module. Go's data names no folder."""
+    for root in (folder, *folder.parents):
+        if (file := root / "go.mod").is_file() and (module := _MODULE.search(file.read_text("utf-8"))):
+            return Path(module[1], folder.relative_to(root)).as_posix()
+    return None
 
 
 def _node(subject: Subject, files: Sequence[Path]) -> Statements:

@@ -95,12 +95,18 @@ def test_go_children_are_merged_by_covdata(project):
     build = [go, "build", "-cover", "-coverpkg=cmd/gofmt", "-o", project.folder / "gofmt", "cmd/gofmt"]
     subprocess.run(build, env=os.environ | env, check=True)
     project.write("a.go", "package a\nvar  x = 1\n")
-    project.write("harness.yaml", {"servers": {"plain": command("./gofmt"), "rewriting": command("./gofmt")}})
+    project.write("source/go.mod", "module cmd\n")
+    project.write("source/gofmt/a.go", "")
+    project.write("source/vet/a.go", "")
+    named = {"plain": ["source/gofmt"], "rewriting": ["cmd"], "elsewhere": ["source/vet"]}
+    servers = {name: command("./gofmt", code_coverage=sources) for name, sources in named.items()}
+    project.write("harness.yaml", {"servers": servers})
     formats = {"call": "a.go", "expect": {"stdout": "var x = 1"}}
     rewrites = {"call": "-r '1 -> 2' a.go", "expect": {"stdout": "var x = 2"}}
-    cases = [case("a", formats, server="plain"), case("b", rewrites, formats, server="rewriting")]
+    cases = [case("a", formats, server=["plain", "elsewhere"]), case("b", rewrites, formats, server="rewriting")]
     project.write("cases.yaml", {"cases": cases})
-    project.run("harness", "run", "--code-coverage", status=0, env=env)
+    said = project.run("harness", "run", "--code-coverage", status=3, env=env).output
+    assert re.findall(r"no code coverage of (\w+)", said) == ["elsewhere"]
     covered = dict(project.sql("SELECT server, covered FROM code_coverage_files WHERE file = 'cmd/gofmt/rewrite.go'"))
     assert covered["rewriting"] > 50 > covered["plain"]
     assert measured(project)["rewriting"][2:] == (2, 2, 0)
