@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from analysis.judging.evidence import Source
-from collector.errors import UsageError
+from collector.errors import EnvironmentFailure, UsageError
 from harness.servers.launch import Outlet
 
 if TYPE_CHECKING:
@@ -40,6 +40,14 @@ class _FixedPorts:
         sender = f"port {port}"
         with self._opening:
             if port not in self._urls:
-                self._urls[port] = run.receiver.listen(sender, port=port).url
+                self._urls[port] = _listen(run, sender, port)
         is_shared = sum(other.otlp_port == port for other in run.suite.servers.values()) > 1
         return Outlet(Source(sender, settings.service or (name if is_shared else None)), self._urls[port])
+
+
+def _listen(run: Run, sender: str, port: int) -> str:
+    try:
+        return run.receiver.listen(sender, port=port).url
+    except EnvironmentFailure as error:
+        advice = "; only one worker can hold an `otlp_port`, so use --concurrency in place of -n"
+        raise EnvironmentFailure(f"{error}{advice if run.plan.is_worker else ''}") from None

@@ -61,6 +61,8 @@ class _Ending:
         except pytest.UsageError as error:
             self.problem = UsageError("\n".join(map(str, error.args)))
             return pytest.ExitCode.USAGE_ERROR
+        except BrokenPipeError:  # whoever read the output has gone, and click ends the command quietly
+            raise
         except Exception as error:  # what is raised as the session ends is no internal error to pytest
             self.problem = problem_of(error)
             return pytest.ExitCode.INTERNAL_ERROR

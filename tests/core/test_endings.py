@@ -1,5 +1,6 @@
 """A run that is refused, or that a hook of the suite's breaks, leaves nothing that looks like a pass."""
 
+import socket
 import sys
 from xml.etree import ElementTree
 
@@ -50,6 +51,20 @@ def test_a_hook_that_raises_in_a_worker_is_named(suite):
     suite.write("conftest.py", AT_THE_DRAIN)
     named = f"conftest.py:5: pytest_harness_drain raised RuntimeError: {'*' * len(SECRET)}"
     assert named in run(suite, "-n1", status=3).stdout
+
+
+def test_a_worker_that_cannot_have_a_fixed_port_says_why(suite):
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        port = held.getsockname()[1]
+        attached = {"protocol": "http", "url": f"http://127.0.0.1:{port}", "otlp_port": port}
+        suite.write("harness.yaml", {"servers": {"app": attached}})
+        assert "use --concurrency in place of -n" in run(suite, "-n1", status=3).stdout
+
+
+def test_a_closed_output_ends_the_run_quietly(suite):
+    with suite.start("harness", "run", env={"TOKEN": SECRET}) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 1)
 
 
 def test_workers_may_not_each_run_every_test(suite):
