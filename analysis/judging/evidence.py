@@ -93,9 +93,15 @@ class Evidence:
                 adopted = self._adopted(trace)
                 spans += adopted.values()
                 logs += self._logs.get(trace.source.sender, ()) if trace.by_process else ()
-                for trace_id in {trace_id for trace_id, _ in adopted}:
-                    logs += [log for log in self._logs.get(trace_id, ()) if (trace_id, log.span_id) in adopted]
+                logs += self.logs_of(adopted.values())
         return Scope(in_order(spans), sorted(logs, key=lambda log: (log.time_ns, log.body or "")))
+
+    def logs_of(self, spans: Iterable[Span]) -> list[Log]:
+        """Those that were written in these spans."""
+        keys = {(span.trace_id, span.span_id) for span in spans}
+        with self._arrival:
+            traces = [self._logs.get(trace_id, []) for trace_id in {trace_id for trace_id, _ in keys}]
+            return [log for logs in traces for log in logs if (log.trace_id, log.span_id) in keys]
 
     def watch(self, trace: Trace, seconds: float) -> Iterator[Scope]:
         """The call's scope now, and again whenever it has grown, for at most `seconds`."""

@@ -53,7 +53,10 @@ class LogSenders:
         if cut := next((log for log in scope.logs if log.dropped_attributes), None):
             return f"the log {cut.body!r} dropped {cut.dropped_attributes} of its attributes"
         end_ns = call.test.end_ns or call.end_ns
-        senders = () if call.trace.by_process else {span.origin.sender for span in scope.spans}
+        # A service that the call relies on may have logged for it, though it made no span in its trace.
+        sources = [call.session.run.runtime_source, *(peer.source for peer in call.session.peers.used())]
+        senders = {span.origin.sender for span in scope.spans} | {source.sender for source in sources if source}
+        senders -= {call.trace.source.sender} if call.trace.by_process else set()
         lost = [log for name in senders for log in self._traceless[name] if call.start_ns <= log.time_ns <= end_ns]
         if lost and not (decision := check.decide(engine, Scope(scope.spans, [*scope.logs, *lost]))).holds:
             return f"a log with no trace id was written during the test, and would overturn it: {decision.found}"

@@ -84,7 +84,8 @@ def _doubt(call: Call, verdict: Verdict, scope: Scope, lost: Sequence[Span]) -> 
     end_ns = call.test.end_ns or verdict.settled_ns
     first, last = (bisect_left(lost, ns, key=lambda span: span.start_ns) for ns in (call.start_ns - 10**6, end_ns + 1))
     if suspects := [span for span in lost[first:last] if began_within(span, call.start_ns, end_ns)]:
-        decision = verdict.check.decide(run.engine, Scope(in_order([*scope.spans, *suspects]), scope.logs))
+        logs = [*scope.logs, *run.evidence.logs_of(suspects)]
+        decision = verdict.check.decide(run.engine, Scope(in_order([*scope.spans, *suspects]), logs))
         if not decision.holds:
             marked = [span for span in suspects if span in decision.marked] or suspects
             return (

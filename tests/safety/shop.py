@@ -43,7 +43,7 @@ SHELF = Path("shelf")
 
 def order(**message):
     with gateway.span("send orders", kind=SpanKind.PRODUCER):
-        propagate.inject(message)
+        propagate.inject({} if message.get("lost") else message)
         orders.put(message)
 
 

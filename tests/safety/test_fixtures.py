@@ -152,6 +152,7 @@ FAILING = [
     (case("a missing log", order(logs=[{"some": ERROR, **SOON}])), "the call's logs are:\n  info  stored"),
     (case("a misspelt log key", order(logs=[{"never": {"eror.type": "x"}, **SOON}])), "did you mean error.type"),
     (case("a traceless log", order({"error": "traceless"}, logs=[{"never": ERROR}])), "a log with no trace id"),
+    (case("a log in a lost span", order({"error": True, "lost": True}, logs=[{"never": ERROR}])), "no call's context"),
     (
         case("a log that was cut", order({"error": True}, logs=[{"never": {"error.type": "OutOfStock"}}]), mode="cut"),
         "dropped 1 of its attributes",
@@ -253,6 +254,14 @@ def project(new_project):
     project.write("test_python.py", PYTHON_TESTS)
     project.run("harness", "run", status=1)
     return project
+
+
+def test_a_traceless_log_of_a_peer_that_made_no_span_in_the_trace(new_project):
+    project = new_project()
+    relayed = {"url": "${servers.peer.url}/order_and_wait", "body": {"error": "traceless"}, "traced": False}
+    project.write("harness.yaml", {"servers": {"shop": shop(), "peer": shop()}, "timeouts": {"settle": "50ms"}})
+    project.write("a.yaml", {"server": "shop", "cases": [case("a", post("notify", relayed, logs=[{"never": ERROR}]))]})
+    assert "a log with no trace id" in project.run("harness", "run", status=1).stdout
 
 
 def test_what_should_pass_does(project):
