@@ -117,7 +117,9 @@ WITH sent AS (
     SELECT sessions.run_id, server, list(DISTINCT lower(key)) AS sent_keys
     FROM stored.sessions
     JOIN stored.configurations USING (run_id, configuration)
-    JOIN stored.attribute_keys keys ON keys.run_id = sessions.run_id AND split_part(keys.sender, '/', 1) = sessions.sender
+    JOIN stored.attribute_keys keys ON keys.run_id = sessions.run_id
+        -- The runtime's services send spans of its calls too.
+        AND (split_part(keys.sender, '/', 1) = sessions.sender OR starts_with(keys.sender, 'runtime-'))
     GROUP BY ALL
 )
 SELECT

@@ -46,6 +46,7 @@ def ran(new_project):
     cases = [
         case("exports", greeted, server="tool"),
         case("no write", {"call": "GET /work", "spans": [NO_WRITE]}),
+        case("a key that only the runtime sends", {"call": "read", "spans": [NO_WRITE]}, server="tool"),
         case("held write", {"call": "GET /hold", "spans": [NO_WRITE]}),
         case("noisy", {"call": "read", "args": {"error": True}}, server="tool"),
         case("lost context", {"call": "GET /lose", "spans": [NO_WRITE]}),
@@ -77,6 +78,11 @@ def test_a_span_that_a_process_flushes_as_it_stops_overturns_a_check(ran):
 
 def test_a_write_that_lost_its_context_in_another_service_overturns_a_check(ran):
     assert "the span 'write' began during the test with no call's context" in ran.verdicts()["lost context"][1]
+
+
+def test_a_key_that_a_service_of_the_runtime_sent_is_not_unproven(ran):
+    query = "SELECT unproven_keys FROM checks JOIN tests USING (test_id) WHERE name LIKE 'a key that only%'"
+    assert ran.sql(query) == [([],)]
 
 
 def test_a_missing_span_is_put_down_to_a_lost_context_or_a_silent_service(ran):
