@@ -17,7 +17,8 @@ from harness.servers.session import Session
 
 _NO_DATA = (
     "Python must not be started with -I, -E or -S, a Go program must be built with `go build -cover`, and a program"
-    " must end by itself when it is told to stop. For a server that cannot be measured, set `code_coverage: false`."
+    " must end by itself when it is told to stop. For a server that cannot be measured, such as one in a container,"
+    " set `code_coverage: false`."
 )
 
 
