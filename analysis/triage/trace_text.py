@@ -45,7 +45,7 @@ def _call_lines(call: Mapping[str, Any], checks: list[dict[str, Any]], width: in
         if check["call_id"] == call["call_id"]:
             yield f"  check {check['verdict']}: {check['expected']}"
     if not call["observed"]:
-        yield "  its own span never came" if call["awaited"] else "  no span was due" if call["sent"] else "  not sent"
+        yield "  its own span never came" if call["awaited"] else "  it is untraced" if call["sent"] else "  not sent"
 
 
 def _picture(scope: Scope, limit: int | None, brief: bool, width: int | None) -> Iterator[str]:

@@ -38,7 +38,8 @@ SELECT
     stray_spans,  -- How many spans it sent that belong to no call, probe or start-up, such as polling.
     private,  -- Whether one test had it to itself.
     died,  -- Whether it ended before the harness stopped it.
-    silence,  -- The likeliest reason that a call's span did not come.
+    coalesce(silence, CASE WHEN came < due THEN 'a call was never answered, so its span may not have ended' END)
+        AS silence,  -- The likeliest reason that a call's span did not come.
     make_timestamp(start_ns // 1000) AS start_time,  -- When it was started, in UTC.
     make_timestamp(end_ns // 1000) AS end_time,  -- When it stopped, in UTC.
     sender,  -- The `sender` of its spans. A one-shot command's adds a slash and the call's id.

@@ -206,7 +206,7 @@ class Call:
             args=None if self.args is None else brief(self.args, _STORED_CHARACTERS),
             reply=self.reply.text[:_STORED_CHARACTERS],
             sent=self.sent,
-            awaited=self.traced and self.reply.reached and (self.answered or self.reading.observed),
+            awaited=self.sent and self.traced and self.reply.reached,
             observed=self.reading.observed,
             outcome=self.outcome,
         ).save(recording)
