@@ -104,7 +104,9 @@ def _id(text: Any) -> bytes:
         return _BAD_ID
 
 
-def _base64(text: str) -> bytes:
+def _base64(text: Any) -> bytes:
+    if type(text) is not str:
+        raise TypeError(f"expected base64, found {text!r:.40}")
     return b64decode(text.replace("-", "+").replace("_", "/") + "=" * (-len(text) % 4), validate=True)
 
 
