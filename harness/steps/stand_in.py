@@ -17,7 +17,7 @@ from harness.step import Reading, Scene, Step
 
 class Wanted(Struct, frozen=True):
     json: Any = UNSET
-    contains: str = ""
+    contains: str | list[str] = []
     headers: dict[str, str] = {}
     query: dict[str, str] = {}
     count: int | None = None

@@ -102,10 +102,15 @@ class Sweep:
                 names = [action.name for action in catalog]
                 raise UsageError(f"no action of {server.session.configuration} matches {glob}{nearest(glob, names)}")
         reads = self.kind == "reads"
+        of_its_kind = [action for action in catalog if (action.read_only is True) == reads]
+        for glob in only:
+            if not any(_matches(action, glob) for action in of_its_kind):
+                known = "not known to be read-only" if reads else "read-only"
+                raise UsageError(f"`only` names {glob}, which is {known}, so a sweep of {self.kind} would not call it")
         binder = Binder({**world, **self.values}, world.lacking, None if reads else server.test.unique)
         plan = []
-        for action in catalog:
-            if (action.read_only is True) != reads or (only and not any(_matches(action, glob) for glob in only)):
+        for action in of_its_kind:
+            if only and not any(_matches(action, glob) for glob in only):
                 continue
             try:
                 plan.append(self._bind(server, binder, action))

@@ -145,6 +145,14 @@ FAILING = [
         case("a misspelt fault", stand_in("payments", fail=503, route="POST /chrages/*"), post("notify", {"url": PAY})),
         "no request met that fault\n  it got POST /charges/7",
     ),
+    (
+        case(
+            "an empty body",
+            post("notify", {"url": HOOKS, "body": {"order": 8}}),
+            stand_in("hooks", received={"contains": "", **SOON}),
+        ),
+        "expected the body to be empty",
+    ),
     (case("backwards", order(spans=[{"through": ["worker", "gateway"], **SOON}])), "is beneath one with service"),
     (case("a missing service", order(spans=[{"through": ["gateway", "wroker"], **SOON}])), "from gateway, worker"),
     (case("one span twice", order(spans=[{"through": [{"kind": "producer"}] * 2, **SOON}])), "is beneath"),

@@ -92,6 +92,8 @@ def test_no_data_is_an_error_and_not_zero_percent(python):
 def test_go_children_are_merged_by_covdata(project):
     go = need("conda/bin/go")
     env = {"PATH": f"{go.parent}{os.pathsep}{os.environ['PATH']}", "GOPROXY": "off", "CGO_ENABLED": "0"}
+    env |= {"GOTOOLCHAIN": "local", "XDG_CONFIG_HOME": str(project.folder / ".config")}
+    subprocess.run([go, "telemetry", "off"], env=os.environ | env, check=True)
     build = [go, "build", "-cover", "-coverpkg=cmd/gofmt", "-o", project.folder / "gofmt", "cmd/gofmt"]
     subprocess.run(build, env=os.environ | env, check=True)
     project.write("a.go", "package a\nvar  x = 1\n")

@@ -71,6 +71,7 @@ def swept(new_project):
         case("excluded", reads | {"expect": "ok", "exclude": {"book.by_a*": "it has no authors"}}),
         case("typo", reads | {"exclude": {"book.gte": "slow"}}),
         case("nothing", reads | {"only": ["book.by_loan"]}),
+        case("no read", reads | {"only": ["book.get", "book.add"]}),
         case("checked", reads | {"spans": [{"never": {"status": "error"}}]}),
         case("placeholder", {"call": "book.get", "args": {"id": "${world.loan}"}}),
         *(case(name, {"sweep": "previews"}, server=name) for name in list(servers)[3:]),
@@ -120,6 +121,7 @@ def test_each_unbound_action_is_listed_with_its_reason(swept):
     [
         ("strict", "1 of the sweep's 5 calls did not end ok\n  book.by_author ended error"),
         ("typo", "no action of shelf matches book.gte"),
+        ("no read", "`only` names book.add, which is not known to be read-only"),
         ("nothing", "the sweep has nothing to call"),
         ("checked", "expected no span with status = 'error'"),
         ("placeholder", "the world has no loan: the part loan failed"),
