@@ -10,6 +10,7 @@ servers:
     workspace: ../../playgrounds/projects/python
   clangd:
     protocol: lsp
-    command: [clangd, --background-index=false, --enable-config=false]
+    # Without --sync, it now and then never exits after a file was closed in the middle of a parse.
+    command: [clangd, --sync, --background-index=false, --enable-config=false]
     workspace: ../../playgrounds/projects/c
     traced: false

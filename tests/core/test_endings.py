@@ -75,7 +75,7 @@ def test_a_call_that_timed_out_is_not_put_down_to_telemetry(project):
     project.write("harness.yaml", {"servers": {"app": scripted()}})
     project.write("test_it.py", "def test_it(harness): harness.server().call('read', {'sleep': 600}, timeout=0.1)")
     assert "did not answer tools/call within 100 ms" in project.run("harness", "run", status=1).stdout
-    assert not project.sql("FROM run_failures")
+    assert project.sql("SELECT state, silence LIKE '%never answered%' FROM sessions") == [("silent", True)]
 
 
 def test_the_greetings_of_both_eras_share_the_time_for_a_start(project):
