@@ -141,7 +141,7 @@ def summarize() -> str:
 
 
 if __name__ == "__main__":
-    query("CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, title TEXT UNIQUE, body TEXT)")
+    query("CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY AUTOINCREMENT, title TEXT UNIQUE, body TEXT)")
     if os.environ.get("NOTES_SURFACE") == "meta":
         server.add_tool(meta_tool, name="note")
     else:

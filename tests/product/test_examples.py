@@ -98,3 +98,17 @@ def test_the_example_of_the_readme_fails_as_it_shows(project):
 
     ran = project.run("harness", "run", "-k", "repeated and meta", status=1)
     assert without_figures(blocks(readme, "")[0]) in without_figures(ran.stdout)
+
+
+def test_the_notes_playground_gives_no_id_twice(project):
+    """Or, with --concurrency, a case of the quick start would find another's note in place of its deleted one."""
+    command = ["python", str(ROOT / "playgrounds/notes/notes.py")]
+    project.write("harness.yaml", {"servers": {"notes": {"protocol": "mcp", "command": command}}})
+    steps = [
+        {"call": "note.create", "args": {"title": "tea"}, "save": {"id": "$.id"}},
+        {"call": "note.delete", "args": {"id": "${id}"}},
+        {"call": "note.create", "args": {"title": "milk"}},
+        {"call": "note.get", "args": {"id": "${id}"}, "expect": {"outcome": "error"}},
+    ]
+    project.write("notes.yaml", {"cases": [case("gone", *steps)]})
+    project.run("harness", "run", status=0)
