@@ -9,6 +9,7 @@ PAY, HOOKS = "${stand_ins.payments}/charges/7", "${stand_ins.hooks}/paid?v=2"
 SOON = {"within": "100ms"}
 PATH = ["gateway", {"kind": "producer"}, "service = 'worker' AND kind = 'consumer'", {"name": "INSERT orders"}]
 ERROR = {"severity": "error"}
+MISSPELT = "POST /chrages/*"
 
 
 def put(name, **keys):
@@ -117,6 +118,7 @@ PASSING = [
             logs=[{"each": ERROR, "holds": {"error.type": "OutOfStock", "service": "worker"}}],
         ),
     ),
+    case("an answer to spare", post("order"), setup=[stand_in("payments", route="GET /0", answer={"status": 404})]),
     case("no log from a server that logs", post("notify", {"url": PAY}, logs=[{"never": ERROR}])),
 ]
 FAILING = [
@@ -142,9 +144,11 @@ FAILING = [
         "expected hooks to get 0 requests, found 1",
     ),
     (
-        case("a misspelt fault", stand_in("payments", fail=503, route="POST /chrages/*"), post("notify", {"url": PAY})),
+        case("a misspelt fault", stand_in("payments", fail=503, route=MISSPELT), post("notify", {"url": PAY})),
         "no request met that fault\n  it got POST /charges/7",
     ),
+    (case("a misspelt refusal", stand_in("payments", answer={"status": 429}, route=MISSPELT)), "no request met"),
+    (case("a misspelt set-up", post("order"), setup=[stand_in("payments", fail=503, route=MISSPELT)]), "no request"),
     (
         case(
             "an empty body",
