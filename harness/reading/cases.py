@@ -20,7 +20,8 @@ from harness.steps.setup import SetupStep
 
 _LOOKS_LIKE_CASES = re.compile(rb"^(\xef\xbb\xbf|\xff\xfe)?(cases|server) *:", re.MULTILINE)
 _STEPS = re.compile(rb"^[ -]*steps *:", re.MULTILINE)
-_CALL = re.compile(rb"(- |\{) *(call|sweep) *:")
+_CALL = re.compile(rb"(- +\{?|\[ *\{) *(call|sweep) *:")
+"""As the first key of a list's item."""
 
 
 class CaseFile(Struct, frozen=True):

@@ -172,6 +172,7 @@ def test_a_suite_as_windows_saves_it_and_what_is_not_collected(project):
     project.write("mes tests/thé.yml", saved(STEP.replace("name: a", "name: thé")))
     project.write("mes tests/deep/wide.yaml", saved(STEP.replace("name: a", "name: wide"), "utf-16"))
     project.write("mes tests/chart.yaml", "kind: {{ not yaml")
+    project.write("mes tests/cloud.yml", "main:\n  steps:\n    - fetch: {call: http.get}\n")
     project.write("mes tests/workflow.yml", "jobs:\n  test:\n    steps:\n      - run: make\n")
     for left_out in (".hidden/a.yaml", "env/a.yaml", "nested/a.yaml", "drafts/a.yaml", "a.old.yaml"):
         project.write(f"mes tests/{left_out}", broken)
