@@ -37,4 +37,5 @@ servers:
           }
         }
 coverage:
-  floor: 100
+  floors:
+    - {server: wiki, percent: 100}  # edge has no spans, so a floor for all servers could not be met

@@ -8,6 +8,7 @@ from tests.project import ROOT, need
 def states(project, suite):
     project.run("harness", "run", ROOT / "cases" / suite, status=0)
     assert {outcome for outcome, _ in project.verdicts().values()} == {"passed"}
+    project.run("analysis", "check", status=0)
     return set(project.sql("SELECT server, action, state FROM coverage"))
 
 
