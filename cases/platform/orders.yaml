@@ -14,6 +14,8 @@ cases:
               - {service: worker, db.system.name: postgresql, db.operation.name: INSERT}
           - one: {db.operation.name: INSERT}
           - never: {status: error}
+        logs:
+          - never: {severity: error}
       - call: GET /orders/${order}
         expect: {result: {item: "tea-${unique}", tenant: acme}}
       - call: GET /orders

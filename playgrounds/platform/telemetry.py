@@ -23,3 +23,5 @@ def start() -> None:
     records = LoggerProvider()
     records.add_log_record_processor(BatchLogRecordProcessor(OTLPLogExporter()))
     logs.set_logger_provider(records)
+    # The absence of an error log says something only of a service whose logs are known to arrive.
+    logger.emit(severity_number=logs.SeverityNumber.INFO, severity_text="INFO", body="started")
