@@ -82,9 +82,8 @@ class Plan:
         with self.suite.location(server):
             rules = rules_of(self.suite.servers[server])
             self.declared_keys += [key for sql in rules.written for key in self.engine.keys_in(sql)]
-            self.engine.declare(self.declared_keys)
-            for kind_rule in rules.by_kind.values():
-                self.engine.declare(self.engine.keys_in(kind_rule.action))
+            for sql in (*rules.written, *(kind_rule.action for kind_rule in rules.by_kind.values())):
+                self.engine.declare_in(sql)
             for sql in rules.written:
                 self.engine.per_span([sql], Scope())
         return rules

@@ -33,6 +33,8 @@ QUERY_DEPTH = 200
 QUERY_ROWS = 100_000
 """Rows that have left DuckDB are not under its limit on memory."""
 
+_OF_A_RESOURCE = ("service.", "telemetry.", "deployment.")
+"""Not `process.` or `host.`: a span may have those for another process or host than its own."""
 _FEW_ROWS = 32
 _REMEMBERED_ANSWERS = 4096
 
@@ -48,7 +50,9 @@ class Engine:
     """Safe to use from many threads. `declared` keys are known even where no span has them."""
 
     def __init__(self, declared: Iterable[str] = ()) -> None:
-        self._declared = {key.lower() for key in declared}
+        self._declared: set[str] = set()
+        self._as_declared: set[str] = set()
+        self.declare(declared)
         self._lock = threading.Lock()
         self._parts = {view.name: view.query for view in views_of(read_sql("collector", "span_parts"))}
         self._numbers = itertools.count()
@@ -60,12 +64,14 @@ class Engine:
         }
         self._database = duckdb.connect(config=CONFINED | limits | {"temp_directory": "", "lock_configuration": True})
         self.shape = cache(self._shape)
+        self._named_keys = cache(self.keys_of)
         self._projections = cache(self._project)
         self._statement = cache(self._prepare)
         self._answers: dict[tuple[str, str], list[tuple[Any, ...]]] = {}
 
     def declare(self, keys: Iterable[str]) -> None:
-        self._declared.update(key.lower() for key in keys)
+        self._as_declared.update(keys)
+        self._declared.update(key.lower() for key in self._as_declared)
 
     def knows(self, key: str) -> bool:
         """Whether a key has a column even where no span has it."""
@@ -75,10 +81,15 @@ class Engine:
         """The names in a query that are no built-in column."""
         built_in = {POSITION, *BUILT_IN["spans"]}
         names = {name for lower, name in self.shape(text).names.items() if lower not in built_in}
-        return sorted(names | self._unchecked_keys(text))
+        return sorted(names | {key for column, key in self._lookups(text) if column == "attributes"})
 
     def keys_in(self, expression: Sql) -> list[str]:
         return self.keys_of(_per_span_query([expression]).text)
+
+    def declare_in(self, expression: Sql) -> None:
+        """Every key that it names, those of a resource or a scope too."""
+        self.declare(self.keys_in(expression))
+        self.declare(key for _, key in self._lookups(_per_span_query([expression]).text))
 
     def per_span(self, expressions: Sequence[Sql], scope: Scope) -> list[tuple[Any, ...]]:
         """The value of each expression for each span, in the order of `scope.spans`."""
@@ -86,17 +97,16 @@ class Engine:
         return [row[1:] for row in sorted(rows, key=lambda row: row[0])]
 
     def rows(self, query: Sql, scope: Scope) -> list[tuple[Any, ...]]:
-        for name in self._unchecked_keys(query.text):
-            if not self.knows(name) and name not in _keys_sent(scope):
-                raise self._unknown(name, scope)
+        self._refuse_slips(query.text, scope)
         tables = [(p, p.of(getattr(scope, p.relation))) for p in self._projections(query.text)]
         key = (query.text, repr((query.values, [rows for _, rows in tables]))) if scope.size() <= _FEW_ROWS else None
         if key and (answer := self._answers.get(key)) is not None:
             return answer
         self.shape(query.text).refuse_impossible(query.values)
         self.shape(query.text).refuse_null(query.values)
+        widened = self.shape(query.text).beside_fractions(query.values)
         types = frozenset(
-            (projection.relation, name, type_of(value))
+            (projection.relation, name, _type_of(projection.relation, name, value, widened))
             for projection, rows in tables
             for _, attributes in rows
             for name, value in attributes.items()
@@ -120,10 +130,25 @@ class Engine:
     def _shape(self, text: str) -> Shape:
         return shape_of(self._execute(f"SELECT json_serialize_sql({literal(text)})")[0][0])
 
-    def _unchecked_keys(self, text: str) -> frozenset[str]:
+    def _lookups(self, text: str) -> list[tuple[str, str]]:
         """Events and links have `attributes` too, whose keys nobody declares."""
         shape = self.shape(text)
-        return shape.unchecked_keys if shape.tables.isdisjoint(self._parts) else frozenset()
+        has_parts = not shape.tables.isdisjoint(self._parts)
+        return sorted(lookup for lookup in shape.lookups if not (has_parts and lookup[0] == "attributes"))
+
+    def _refuse_slips(self, text: str, scope: Scope) -> None:
+        """Those that SQL would read as NULL, or as a constant, for every span."""
+        for word in self.shape(text).session_words:
+            if not self.knows(word) and word not in _keys_sent(scope):
+                raise self._unknown(word, scope)
+        for column, key in self._lookups(text):  # in which case counts
+            if key not in self._as_declared and not conventions().define(key) and key not in _keys_sent(scope, column):
+                raise self._unknown(key, scope, column)
+        for key in self._named_keys(text):
+            is_suspect = key.startswith(_OF_A_RESOURCE) and key not in self._declared
+            if is_suspect and key in _keys_sent(scope, "resource") - _keys_sent(scope):
+                right = "service" if key == "service.name" else f"(resource ->> {literal(key)})"
+                raise Premature(f"{key} is a key of the resource, and of no span of the call; write {right}")
 
     def _parts_of(self, text: str) -> dict[str, str]:
         """The views over `spans` that a query reads, and those that they read."""
@@ -185,8 +210,8 @@ class Engine:
         is_of_types = isinstance(error, duckdb.ConversionException) or "No function matches" in message
         return Premature(message) if is_of_types else QueryError(message)
 
-    def _unknown(self, key: str, scope: Scope) -> Premature:
-        known = {*_keys_sent(scope), *self._declared, *BUILT_IN["spans"], *conventions().keys}
+    def _unknown(self, key: str, scope: Scope, column: str = "attributes") -> Premature:
+        known = {*_keys_sent(scope, column), *self._as_declared, *BUILT_IN["spans"], *conventions().keys}
         return Premature(
             f'unknown key "{key}"{nearest(key, known)}\n'
             "No span of the call has it, and neither the semantic conventions nor the suite's"
@@ -194,9 +219,16 @@ class Engine:
         )
 
 
-def _keys_sent(scope: Scope) -> set[str]:
+def _type_of(relation: str, key: str, value: Any, widened: set[str]) -> str:
+    """In the `widened` columns, an integer counts as a DOUBLE."""
+    is_widened = widened and widened & {column_name(relation, key).lower(), conventions().successors.get(key)}
+    return "DOUBLE" if is_widened and type(value) is int else type_of(value)
+
+
+def _keys_sent(scope: Scope, column: str = "attributes") -> set[str]:
     rows: list[Span | Log] = [*scope.spans, *scope.logs]
-    return {key for row in rows for key in json.loads(row.attributes)}
+    objects = {getattr(row if column == "attributes" else row.origin, column) for row in rows}
+    return {key for text in objects for key in json.loads(text)}
 
 
 def _per_span_query(expressions: Sequence[Sql]) -> Sql:

@@ -11,14 +11,18 @@ from collector.errors import UsageError, nearest
 from collector.rows import KINDS, STATUSES
 
 _POSSIBLE = {"kind": KINDS, "status": STATUSES, "severity": ("trace", "debug", "info", "warn", "error", "fatal")}
-_EQUALITIES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
+_EQUALITIES = tuple(
+    f"COMPARE_{name}" for name in ("EQUAL", "NOTEQUAL", "DISTINCT_FROM", "NOT_DISTINCT_FROM", "IN", "NOT_IN")
+)
 _TESTS = re.compile(r"COMPARE_.*|OPERATOR_IS_.*|!?~~.*|.*like.*|regexp_.*|contains|(starts|ends)_with|prefix|suffix")
 """The operators and functions that say something of a value."""
 _LIKE = {"~~", "!~~", "~~*", "!~~*"}
 _TOO_DEEP = "the SQL is nested too deeply"
 _LOOKUPS = {"->>", "json_extract", "json_extract_string", "json_value", "json_exists"}
+_OBJECTS = {"attributes", "resource", "scope_attributes"}
 _FIRST_KEY = re.compile(r"""\$\."([^"]+)"|\$\.([^."\[*]+)|/([^/]+)|([^$/].*)""")
 """That of a JSONPath, of a JSON pointer, or a plain key."""
+_FRACTION = re.compile(r"\s*[-+]?[\d_]*(\.\d+(e[-+]?\d+)?|\.?e-\d+)\s*", re.IGNORECASE)
 _SESSION_WORDS = {"user", "current_user", "session_user", "current_role"}
 """Where there is no such column, SQL reads these as the name of the database's user."""
 
@@ -37,12 +41,16 @@ class Shape:
     star: bool
     ordered: bool
     parameters: int
-    enumerated: tuple[tuple[str, str | int], ...]
-    """Each column of few values, and `service`, with the text or the index of the parameter that it is compared to."""
+    equated: tuple[tuple[str, str | int], ...]
+    """Each column, with the text or the index of the parameter that it must equal or differ from."""
+    measured: tuple[tuple[str, str | int], ...]
+    """The same, for every comparison."""
     compared: tuple[int, ...]
     """The index of each parameter that, if it were NULL, would leave its comparison true for no row."""
-    unchecked_keys: frozenset[str]
-    """The keys that it names in a way which SQL would not refuse if they were misspelt."""
+    lookups: frozenset[tuple[str, str]]
+    """Each JSON column with a key that is looked up in it, which SQL would not refuse if it were misspelt."""
+    session_words: frozenset[str]
+    """The columns that SQL would not miss if no span had them."""
     defined: frozenset[str]
     """The tables of its WITH clauses."""
 
@@ -59,9 +67,14 @@ class Shape:
             raise QueryError("a value is null, and no comparison with NULL is true; if it may be, use IS DISTINCT FROM")
 
     def compared_to(self, column: str, values: Sequence[Any]) -> list[Any]:
-        """What a column of few values is compared to, once the parameters have these values."""
-        found = [values[it] if isinstance(it, int) else it for name, it in self.enumerated if name == column]
+        """What a column must equal or differ from, once the parameters have these values."""
+        found = [values[it] if isinstance(it, int) else it for name, it in self.equated if name == column]
         return [value for value in found if value is not None]
+
+    def beside_fractions(self, values: Sequence[Any]) -> set[str]:
+        """The columns that are compared to text such as '3.4', which SQL would round to suit a column of integers."""
+        found = ((name, values[it] if isinstance(it, int) else it) for name, it in self.measured)
+        return {name for name, value in found if isinstance(value, str) and _FRACTION.fullmatch(value)}
 
 
 def shape_of(serialized: str) -> Shape:
@@ -92,9 +105,11 @@ def shape_of(serialized: str) -> Shape:
         any(node.get("class") == "STAR" or node.get("ref_type") == "NATURAL" for node in nodes),
         any(modifier["type"] == "ORDER_MODIFIER" for modifier in statement["node"]["modifiers"]),
         len(statement["named_param_map"]),
-        tuple(pair for node in nodes for pair in _enumerated(node)),
+        tuple(pair for node in nodes if node.get("type") in _EQUALITIES for pair in _operands(node)),
+        tuple(pair for node in nodes for pair in _operands(node)),
         tuple(index for node in nodes for it in _compared(node) if (index := _index(it)) is not None),
-        frozenset({*words, *filter(None, map(_looked_up, nodes))}),
+        frozenset(filter(None, map(_looked_up, nodes))),
+        frozenset(words),
         frozenset(table["key"].lower() for node in nodes if "cte_map" in node for table in node["cte_map"]["map"]),
     )
 
@@ -134,7 +149,11 @@ def _compared(node: dict[str, Any]) -> list[dict[str, Any]]:
     """The operands of a comparison that is NULL if they are."""
     if node.get("function_name") in _LIKE:
         return [argument["expression"] for argument in node["arguments"]]
-    if isinstance(kind := node.get("type"), str) and kind.startswith("COMPARE_") and "DISTINCT" not in kind:
+    return [] if "DISTINCT" in str(node.get("type")) else _sides(node)
+
+
+def _sides(node: dict[str, Any]) -> list[dict[str, Any]]:
+    if isinstance(kind := node.get("type"), str) and kind.startswith("COMPARE_"):
         return node.get("children") or [node[side] for side in ("left", "right", "lower", "upper") if side in node]
     return []
 
@@ -145,29 +164,26 @@ def _index(operand: dict[str, Any]) -> int | None:
     return int(operand["identifier"]) - 1 if is_parameter else None
 
 
-def _looked_up(node: dict[str, Any]) -> str | None:
-    """The key of `attributes ->> 'key'` and its like."""
+def _looked_up(node: dict[str, Any]) -> tuple[str, str] | None:
+    """The column and the key of `attributes ->> 'key'` and its like."""
     if node.get("class") == "LAMBDA":  # as `->` is parsed
         operands = [node["lhs"], node["expr"]]
+    elif node.get("type") == "ARRAY_EXTRACT":
+        operands = node["children"]
     else:
         operands = [it["expression"] for it in node["arguments"]] if node.get("function_name") in _LOOKUPS else []
     match operands:
-        case [{"column_names": [*_, "attributes"]}, {"literal": {"kind": "STRING", "text": path}}]:
-            if first := _FIRST_KEY.match(path):
+        case [{"column_names": [*_, column]}, {"literal": {"kind": "STRING", "text": path}}]:
+            if column.lower() in _OBJECTS and (first := _FIRST_KEY.match(path)):
                 key = first[first.lastindex or 0]
-                return key.replace("~1", "/").replace("~0", "~") if first[3] else key
+                return column.lower(), key.replace("~1", "/").replace("~0", "~") if first[3] else key
     return None
 
 
-def _enumerated(node: dict[str, Any]) -> Iterator[tuple[str, str | int]]:
-    if node.get("class") == "COMPARISON" and node["type"] in _EQUALITIES:
-        sides = [node["left"], node["right"]]
-    elif node.get("class") == "OPERATOR" and node["type"] in ("COMPARE_IN", "COMPARE_NOT_IN"):
-        sides = node["children"]
-    else:
-        return
-    columns = {side["column_names"][-1].lower() for side in sides if "column_names" in side}
-    for column in columns & {*_POSSIBLE, "service"}:
+def _operands(node: dict[str, Any]) -> Iterator[tuple[str, str | int]]:
+    """Each column of a comparison, with each text and the index of each parameter in it."""
+    sides = _sides(node)
+    for column in {side["column_names"][-1].lower() for side in sides if "column_names" in side}:
         for side in sides:
             if (index := _index(side)) is not None:
                 yield column, index

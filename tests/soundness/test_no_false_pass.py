@@ -78,6 +78,8 @@ add("absence put as presence", read(ALONE, spans=[child(**INSERT) | {"context": 
 for lookup in (
     "attributes ->> 'db.operaton.name'",
     "attributes -> 'db.operaton.name'",
+    "attributes['db.operaton.name']",
+    "attributes ->> 'DB.operation.name'",
     "json_extract_string(attributes, '$.\"db.operaton.name\"')",
 ):
     add(
@@ -86,6 +88,24 @@ for lookup in (
         fails="mean db.operation.name",
     )
 add("a known key in a lookup", read({"never": "(attributes ->> 'app.unsent') = 'x'"}))
+add("a typo in a resource's key", read({"never": "(resource ->> 'srvice.name') = 'main'"}), fails="mean service.name")
+add("a typo in a scope's key", read({"never": "(scope_attributes ->> 'teir') = 'db'"}), fails="unknown key")
+add(
+    "a resource's keys, sent and known",
+    read({"some": "(resource ->> 'service.name') = 'main'"}, {"never": "(resource ->> 'host.name') = 'a'"}),
+)
+add("a resource's key as a span's", read({"never": {"service.name": "main"}}), fails="a key of the resource")
+add(
+    "text with a fraction is not rounded to an integer",
+    read(
+        {"some": {"k": "3"}},
+        {"some": {"k": "3.0"}},
+        {"never": {"k": "3.4"}},
+        {"never": "k IN ('2.6', '7') OR k BETWEEN '3.1' AND '4'"},
+        {"some": "k < '3.4'"},
+        spans=[child(k=3)],
+    ),
+)
 add("a key that is a word of SQL", read({"never": {"user": "bob"}}), fails="unknown key")
 add("such a key, when it is sent", read({"one": {"user": "bob"}}, spans=[child(user="bob")]))
 add(
@@ -238,7 +258,7 @@ def ran(new_project):
             modes={"default": {}, "other": {}},
         ),
         "sh": {"protocol": "cli", "command": "sh", "traced": False},
-        "patchy": scripted(),
+        "patchy": scripted(background="(resource ->> 'app.role') = 'poller'"),
         "locked": LOCKED,
         "mute": LOCKED | {"agent": False},
         "web": {"protocol": "http", "command": SERVICE},
