@@ -1,6 +1,6 @@
 """Seals the run's file, and makes pytest's reports and exit status agree with the final verdicts in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,11 +43,11 @@ class Conclusion:
     def __init__(self, config: pytest.Config, finish: Finish) -> None:
         self._config, self._finish = config, finish
         self._passes: dict[str, pytest.TestReport] = {}
-        self._crashed = False
+        self._cut_short = False
 
     def pytest_internalerror(self) -> None:
         """Even after the last test, it leaves no telling what was not done."""
-        self._crashed = True
+        self._cut_short = True
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.passed and report.when == "call":
@@ -55,11 +55,24 @@ class Conclusion:
         elif report.failed:
             self._passes.pop(report.nodeid, None)
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
+        """After Ctrl-C, pytest tears down the fixtures here. However that ends, the run must still clean up."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            if self._config.pluginmanager.has_plugin("dsession"):
+                raise  # xdist was waiting for the workers, which still hold their verdicts and clean up themselves
+            self._cut_short = True
+        except BaseException:
+            self._conclude(session)
+            raise
+        self._conclude(session)
+
+    def _conclude(self, session: pytest.Session) -> None:
         if not (ending := self._finish(session)):
             return
-        ending = replace(ending, interrupted=ending.interrupted or self._crashed)
+        ending = replace(ending, interrupted=ending.interrupted or self._cut_short)
         path = self._config.stash[RUN_FILE] = ending.recording.seal(ending.interrupted)
         with RunFile(path) as file:
             tests = list(file.view("tests").records())

@@ -37,6 +37,10 @@ _FOR_PLAIN_PYTEST = {
     "show_fixtures_per_test": "--fixtures-per-test",
     "usepdb": "--pdb",
 }
+_ABANDONED = (
+    "interrupted before it had cleaned up. The next command recovers the run's file,"
+    " and `harness clean` removes whatever is left running"
+)
 
 
 class _Ending:
@@ -63,6 +67,9 @@ class _Ending:
             return pytest.ExitCode.USAGE_ERROR
         except BrokenPipeError:  # whoever read the output has gone, and click ends the command quietly
             raise
+        except KeyboardInterrupt:
+            self.problem = Problem(_ABANDONED)
+            return pytest.ExitCode.INTERRUPTED
         except Exception as error:  # what is raised as the session ends is no internal error to pytest
             self.problem = problem_of(error)
             return pytest.ExitCode.INTERNAL_ERROR

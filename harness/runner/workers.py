@@ -42,8 +42,14 @@ class Worker:
             session.shouldstop, self._config.workeroutput[_EXIT] = error.msg, (error.msg, error.returncode)
             raise session.Failed from None
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
+        try:
+            yield
+        finally:
+            self._conclude(session)
+
+    def _conclude(self, session: pytest.Session) -> None:
         try:
             ending = self._finish(session)
         except Exception as error:

@@ -9,10 +9,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.project import case
+from tests.project import case, scripted
 from tests.protocols.fronts import FRONTS, call, left_running
 from tests.protocols.rows import NO_WRITE, SERVERS
-from tests.watching import wait_until
+from tests.watching import is_gone, wait_until
 
 RUNS = [*((protocol, signal.SIGINT) for protocol in FRONTS), ("mcp", signal.SIGTERM)]
 NAMES = [f"{protocol}-{number.name}" for protocol, number in RUNS]
@@ -78,3 +78,46 @@ def test_each_run_has_a_whole_file_of_its_own(ran, name):
 
 def test_the_latest_file_is_one_of_them(ran):
     assert ran.sql("FROM runs") in [ran.sql("FROM runs", db=file) for file in ran.files.values()]
+
+
+CUT_TWICE = """
+import pathlib, subprocess
+import pytest
+
+QUIET = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+def fail():
+    raise {error}
+
+@pytest.fixture(scope="session")
+def backend():
+    yield
+    {teardown}
+
+def test_cut(backend, harness):
+    launch = harness.server().session.launch
+    daemon = subprocess.Popen(["sleep", "60"], env=launch.env, start_new_session=True, **QUIET)
+    pathlib.Path("daemon").write_text(str(daemon.pid))
+    harness.run.cleanup.callback({cleanup})
+    raise KeyboardInterrupt
+"""
+
+
+def cut_twice(project, error="KeyboardInterrupt", teardown="pass", cleanup="list"):
+    project.write("harness.yaml", {"servers": {"main": scripted()}})
+    project.write("test_cut.py", CUT_TWICE.format(error=error, teardown=teardown, cleanup=cleanup))
+    with project.start("harness", "run") as run:
+        output, status = ending(run)
+    assert status != 0
+    return output
+
+
+@pytest.mark.parametrize("error", ["KeyboardInterrupt", "RuntimeError"])
+def test_a_run_cleans_up_however_its_fixtures_end_after_ctrl_c(project, error):
+    output = cut_twice(project, error, teardown="fail()")
+    assert is_gone((project.folder / "daemon").read_text()), output
+    assert [file.suffix for file in (project.folder / ".harness/runs").iterdir()] == [".duckdb"]
+
+
+def test_ctrl_c_during_the_clean_up_says_what_finishes_it(project):
+    assert "The next command recovers" in cut_twice(project, cleanup="fail")
