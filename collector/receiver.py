@@ -116,7 +116,8 @@ class Endpoint:
     def _serve(self, connection: socket.socket) -> None:
         try:
             with connection, suppress(ConnectionError):
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                with suppress(OSError):  # macOS says EINVAL of a connection that was reset
+                    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self._receiver._serve(connection, self._intake)
         finally:
             del self._connections[connection]

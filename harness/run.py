@@ -1,11 +1,9 @@
 """One run of a suite: its recording, its sessions and its tests, from the first test to the final verdicts."""
 
 import shutil
-import tempfile
 import time
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from analysis.judging.evidence import Evidence, Source
@@ -21,6 +19,7 @@ from harness.fixtures.faults import Unit
 from harness.fixtures.stand_ins import Upstream
 from harness.plan import Plan
 from harness.reading.configuration import Configuration
+from harness.runtimes.claims import new_sandbox
 from harness.secrecy.leaks import Leaks
 from harness.secrecy.redaction import Learning
 from harness.servers.environment import inherited
@@ -54,7 +53,7 @@ class Run:
         self.environment_failed = False
         self.recording = plan.begin_recording()
         self.id = self.recording.run_id
-        self.sandbox = Path(tempfile.mkdtemp(prefix=f"span-harness-{self.id}-"))
+        self.sandbox = new_sandbox(self.id)
         self.artifacts = ARTIFACTS.absolute() / self.id
         """The folder for what is collected after a failure. It is made when first needed."""
         self.evidence = Evidence(self.recording.rejections)

@@ -130,7 +130,6 @@ def _text_mask(call: Call, masks: Sequence[str]) -> Callable[[str], str]:
     """What differs in every run is always masked, and so are secrets."""
     values = call.session.launch.values
     known = {
-        str(call.session.launch.sandbox.resolve()): "${sandbox}",
         values["sandbox"]: "${sandbox}",
         f"{values['suite']}/": "${suite}/",
         f"127.0.0.1:{values['port']}": "127.0.0.1:${port}",

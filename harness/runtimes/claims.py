@@ -108,9 +108,22 @@ class Claim:
         self.folder.rmdir()
 
 
+def new_sandbox(name: str) -> Path:
+    return Path(tempfile.mkdtemp(prefix=f"span-harness-{name}-", dir=_sandboxes()))
+
+
+def _sandboxes() -> Path:
+    """With no link in it, since a child names its working folder by the real path.
+
+    Below the temporary folder that macOS gives a user, the path of a child's socket would be over its 104 bytes.
+    """
+    folder = Path(tempfile.gettempdir()).resolve()
+    return Path("/tmp").resolve() if folder.match("/private/var/folders/*/*/T") else folder
+
+
 def unheld_claims() -> Iterator[Claim]:
     """Those of killed runs, and of kept runtimes. The caller releases each."""
-    folders = sorted(Path(tempfile.gettempdir()).glob("span-harness-*"))
+    folders = sorted(_sandboxes().glob("span-harness-*"))
     return (claim for claim in map(Claim.take, folders) if claim)
 
 

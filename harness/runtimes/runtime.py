@@ -5,11 +5,9 @@ from __future__ import annotations
 import os
 import secrets
 import shlex
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from analysis.judging.evidence import Source
@@ -17,7 +15,7 @@ from collector.errors import EnvironmentFailure, UsageError
 from collector.exporters import exporting
 from harness.reading.needs import listed
 from harness.reading.placeholders import fill_text, names_in
-from harness.runtimes.claims import Claim, unheld_claims
+from harness.runtimes.claims import Claim, new_sandbox, unheld_claims
 from harness.runtimes.commands import exports_in, run_command
 from harness.runtimes.processes import Process
 from harness.runtimes.reach import on_loopback, receiver_address, refuse_unreachable
@@ -147,7 +145,7 @@ class Runtime:
 
     def _make(self) -> Claim:
         run = self._run
-        folder = Path(tempfile.mkdtemp(prefix=f"span-harness-{run.id}-runtime-"))
+        folder = new_sandbox(f"{run.id}-runtime")
         claim = Claim.make(folder, run.id, run.suite.path, run.runtime)
         claim.note.unique, claim.note.digest = f"u{secrets.token_hex(5)}", self._digest
         claim.note.timeout, claim.note.secrets = float(self._settings.timeout), sorted(run.redactor.declared)

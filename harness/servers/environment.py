@@ -10,6 +10,7 @@ _INHERITED = (
     *("PATH", "LANG", "LANGUAGE", "LC_*", "TZ", "USER", "LOGNAME", "SHELL", "LD_LIBRARY_PATH", "JAVA_HOME"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "GOROOT", "GOPATH"),
+    *("DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "DEVELOPER_DIR", "SDKROOT"),
 )
 
 # Where launchers keep what they have installed. Under the sandbox's HOME they would find nothing, or download it again.
@@ -27,7 +28,7 @@ _TOOL_FOLDERS = {
     "CARGO_HOME": "{home}/.cargo",
     "RUSTUP_HOME": "{home}/.rustup",
     "GOMODCACHE": "{home}/go/pkg/mod",
-    "GOCACHE": "{cache}/go-build",
+    "GOCACHE": "{home}/Library/Caches/go-build" if sys.platform == "darwin" else "{cache}/go-build",
 }
 _MADE_ON_FIRST_USE = ("npm_config_cache", "UV_CACHE_DIR")
 

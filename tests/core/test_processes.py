@@ -51,3 +51,12 @@ def test_a_missing_program_is_the_environments_failure_and_older_servers_still_p
 def test_a_tool_folder_that_cannot_be_looked_at_is_not_passed_on():
     """Root may look anywhere, so a name that is too long stands for one in a closed folder."""
     assert "CARGO_HOME" not in inherited({"CARGO_HOME": "x" * 5000})
+
+
+def test_the_sandbox_is_named_as_a_child_sees_it_where_the_temporary_folder_is_a_link(project):
+    (project.folder / "real").mkdir()
+    (project.folder / "link").symlink_to("real")
+    project.write("work/file", "")
+    project.write("harness.yaml", "servers: {sh: {protocol: cli, command: pwd, workspace: work, traced: false}}")
+    project.write("cases.yaml", "cases: [{name: a, steps: [{call: -P, expect: {stdout: '${sandbox}/workspace'}}]}]")
+    project.run("harness", "run", env={"TMPDIR": str(project.folder / "link")})
