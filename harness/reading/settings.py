@@ -130,6 +130,19 @@ class Server(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.arguments() and not self.container and self.needs_command():
             raise ValueError("a server needs a command")
+        for name, variant in (*self.surfaces.items(), *self.modes.items(), *self.identities.items()):
+            self._refuse_idle(name, variant)
+
+    def _refuse_idle(self, name: str, variant: Variant) -> None:
+        """It would earn credit for what the plain server did. One that servers share may have a key for each."""
+        is_started = bool(self.arguments() or self.container)
+        reaches = {"env": is_started, "args": is_started, "headers": self.takes_headers(), "call": True}
+        if (given := [key for key in reaches if getattr(variant, key)]) and not any(reaches[key] for key in given):
+            why = "is sent no headers; use `env` or `args`" if is_started else "is not started here; use `headers`"
+            raise ValueError(f"the {' and '.join(given)} of {name} would change nothing, since this server {why}")
+
+    def takes_headers(self) -> bool:
+        return False
 
     def needs_command(self) -> bool:
         return True

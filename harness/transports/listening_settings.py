@@ -40,5 +40,8 @@ class ListeningServer(Server, frozen=True, kw_only=True):
     headers: dict[str, str] = {}
     """Sent with every request."""
 
+    def takes_headers(self) -> bool:
+        return True
+
     def needs_command(self) -> bool:
         return not self.url or self.url.startswith("/")

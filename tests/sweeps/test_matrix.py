@@ -124,3 +124,18 @@ def test_templates_are_read_backwards():
 def test_a_template_that_cannot_be_read_backwards_says_so(tool, spelling, message):
     with pytest.raises(UsageError, match=message):
         behind(tool, spelling, type="object")
+
+
+@pytest.mark.parametrize(
+    ("server", "guest", "why"),
+    [
+        ({"protocol": "mcp", "command": "x"}, {"headers": {"a": "b"}}, "is sent no headers"),
+        ({"protocol": "cli", "command": "x"}, {"headers": {"a": "b"}}, "is sent no headers"),
+        ({"protocol": "http", "url": "http://127.0.0.1:1"}, {"env": {"a": "b"}}, "is not started here"),
+        ({"protocol": "mcp", "command": "x"}, {"headers": {"a": "b"}, "env": {"a": "b"}}, ""),
+    ],
+)
+def test_an_identity_must_reach_its_server(project, server, guest, why):
+    project.write("harness.yaml", {"servers": {"app": server | {"identities": {"owner": {}, "guest": guest}}}})
+    project.write("test_it.py", "def test_it(): pass")
+    assert why in project.run("harness", "validate", status=2 if why else 0).stderr

@@ -29,6 +29,9 @@ class McpServer(ListeningServer, frozen=True, kw_only=True):
         if not self.url and (self.ready or self.tls or self.headers):
             raise ValueError("ready, tls and headers are for Streamable HTTP, which needs a url such as /mcp")
 
+    def takes_headers(self) -> bool:
+        return bool(self.url)
+
 
 class McpOptions(Struct, frozen=True):
     kind: Literal["tool", "resource", "prompt", "method"] | None = None
