@@ -14,9 +14,14 @@ _POSSIBLE = {"kind": KINDS, "status": STATUSES, "severity": ("trace", "debug", "
 _EQUALITIES = tuple(
     f"COMPARE_{name}" for name in ("EQUAL", "NOTEQUAL", "DISTINCT_FROM", "NOT_DISTINCT_FROM", "IN", "NOT_IN")
 )
-_TESTS = re.compile(r"COMPARE_.*|OPERATOR_IS_.*|!?~~.*|.*like.*|regexp_.*|contains|(starts|ends)_with|prefix|suffix")
+_EXCLUSIONS = ("COMPARE_NOTEQUAL", "COMPARE_DISTINCT_FROM")
+_TESTS = re.compile(
+    r"COMPARE_.*|OPERATOR_IS_.*|!?~~.*|.*like.*|regexp_(matches|full_match)|contains|(starts|ends)_with|prefix|suffix"
+)
 """The operators and functions that say something of a value."""
 _LIKE = {"~~", "!~~", "~~*", "!~~*"}
+_STAR_OF_SQL = re.compile(r"\(\*\)|\* FROM ", re.IGNORECASE)
+"""A pattern for a query's text may have one."""
 _TOO_DEEP = "the SQL is nested too deeply"
 _LOOKUPS = {"->>", "json_extract", "json_extract_string", "json_value", "json_exists"}
 _OBJECTS = {"attributes", "resource", "scope_attributes"}
@@ -45,6 +50,8 @@ class Shape:
     """Each column, with the text or the index of the parameter that it must equal or differ from."""
     measured: tuple[tuple[str, str | int], ...]
     """The same, for every comparison."""
+    excluded: tuple[tuple[str, str | int], ...]
+    """Those of `equated` whose rows its WHERE leaves out."""
     compared: tuple[int, ...]
     """The index of each parameter that, if it were NULL, would leave its comparison true for no row."""
     lookups: frozenset[tuple[str, str]]
@@ -68,8 +75,12 @@ class Shape:
 
     def compared_to(self, column: str, values: Sequence[Any]) -> list[Any]:
         """What a column must equal or differ from, once the parameters have these values."""
-        found = [values[it] if isinstance(it, int) else it for name, it in self.equated if name == column]
-        return [value for value in found if value is not None]
+        return _filled(self.equated, column, values)
+
+    def left_out(self, column: str, values: Sequence[Any]) -> list[Any]:
+        """Those of `compared_to` that it names only to pass over their rows."""
+        compared, excluded = self.compared_to(column, values), _filled(self.excluded, column, values)
+        return [value for value in excluded if excluded.count(value) == compared.count(value)]
 
     def beside_fractions(self, values: Sequence[Any]) -> set[str]:
         """The columns that are compared to text such as '3.4', which SQL would round to suit a column of integers."""
@@ -107,6 +118,7 @@ def shape_of(serialized: str) -> Shape:
         len(statement["named_param_map"]),
         tuple(pair for node in nodes if node.get("type") in _EQUALITIES for pair in _operands(node)),
         tuple(pair for node in nodes for pair in _operands(node)),
+        tuple(_excluded(statement["node"].get("where_clause") or {})),
         tuple(index for node in nodes for it in _compared(node) if (index := _index(it)) is not None),
         frozenset(filter(None, map(_looked_up, nodes))),
         frozenset(words),
@@ -130,7 +142,8 @@ def _refuse_constant(node: dict[str, Any]) -> None:
     literals = [operand.get("literal", {}) for operand in _compared(node)]
     if any(literal.get("kind") == "NULL_LITERAL" for literal in literals):
         raise QueryError("nothing equals NULL, or differs from it; write IS NULL or IS NOT NULL")
-    if operator in _LIKE and "*" in (pattern := literals[-1].get("text", "")) and "%" not in pattern:
+    pattern = literals[-1].get("text", "") if operator in _LIKE else ""
+    if "*" in _STAR_OF_SQL.sub("", pattern) and "%" not in pattern:
         raise QueryError(f"LIKE takes % for any text, and not the * of '{pattern}'; for a real *, use =")
     if not isinstance(operator, str) or not _TESTS.fullmatch(operator):
         return
@@ -178,6 +191,22 @@ def _looked_up(node: dict[str, Any]) -> tuple[str, str] | None:
                 key = first[first.lastindex or 0]
                 return column.lower(), key.replace("~1", "/").replace("~0", "~") if first[3] else key
     return None
+
+
+def _filled(pairs: Sequence[tuple[str, str | int]], column: str, values: Sequence[Any]) -> list[Any]:
+    found = [values[it] if isinstance(it, int) else it for name, it in pairs if name == column]
+    return [value for value in found if value is not None]
+
+
+def _excluded(condition: dict[str, Any]) -> Iterator[tuple[str, str | int]]:
+    """It looks only through AND and OR, since what else stands around it may turn an exclusion round."""
+    if condition.get("class") == "CONJUNCTION":
+        for part in condition["children"]:
+            yield from _excluded(part)
+    elif condition.get("type") in _EXCLUSIONS:
+        yield from _operands(condition)
+    elif condition.get("type") == "OPERATOR_NOT" and condition["children"][0]["type"] == "COMPARE_IN":
+        yield from _operands(condition["children"][0])  # as NOT IN is parsed
 
 
 def _operands(node: dict[str, Any]) -> Iterator[tuple[str, str | int]]:

@@ -63,14 +63,16 @@ class LogSenders:
         return None
 
     def _mute(self, call: Call, query: Sql, scope: Scope) -> list[str]:
-        """Of the services that the check names, or else of the called one if no log came, those that never log."""
-        origins = {span.origin for span in scope.spans}
+        """Of the services that the check asks about, or else of the called one if no log came, those that never log."""
+        shape = call.session.run.engine.shape(query.text)
+        left_out = set(map(str, shape.left_out("service", query.values)))
+        origins = {span.origin for span in scope.spans if span.origin.service not in left_out}
         named = {o for o in origins if o.service and (o.service in query.values or literal(o.service) in query.text)}
         called = () if scope.logs else {span.origin for span in scope.spans if call.trace.is_own(span)}
         mute = {str(o.service) for o in named or called if _speaker(o.sender, o.service) not in self._heard}
         # One that sent no span either is known only from the query.
-        asked = call.session.run.engine.shape(query.text).compared_to("service", query.values)
-        return sorted(mute | (set(map(str, asked)) - {service for _, service in self._heard}))
+        asked = set(map(str, shape.compared_to("service", query.values))) - left_out
+        return sorted(mute | (asked - {service for _, service in self._heard}))
 
 
 def _speaker(sender: str, service: str | None) -> tuple[str, str | None]:

@@ -72,7 +72,7 @@ def test_a_bad_suite(project, suite, message):
         ),
         (step("spans:", "- never: name != NULL"), "write IS NULL or IS NOT NULL"),
         (step("spans:", "- never: name NOT IN ('a', NULL)"), "write IS NULL or IS NOT NULL"),
-        (step("spans:", "- never: name LIKE 'INSERT*'"), "LIKE takes % for any text"),
+        *((step("spans:", f"- never: name LIKE '{text}*'"), "LIKE takes %") for text in ("INSERT", "SELECT * FROM ")),
         (step("spans: [{some: {db.operation.name}}]"), "cases.yaml:5: db.operation.name has no value"),
         (step("spans: [{through: [main, {name: }]}]"), "name has no value"),
         (step("spans: [{each: duration_ms < 250, holds: true}]"), "holds takes a condition"),
@@ -130,6 +130,15 @@ def test_a_constant_may_be_meant(project):
     suite = SUITE + "    dispatch: {error: false}\n"
     cases = step("spans: [{count: true, equals: 1}, {some: {parent_span_id: null}}, {some: name LIKE 'SELECT *%'}]")
     assert read_cases(project.write("cases.yaml", cases), Plan(load_suite(project.write("harness.yaml", suite))))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["name ILIKE 'select * from notes'", "name LIKE 'SELECT count(*) FROM note_'", "name ~ regexp_escape('a.b')"],
+)
+def test_sql_that_only_looks_like_a_slip(project, condition):
+    cases = project.write("cases.yaml", step("spans:", f"- never: {condition}"))
+    assert read_cases(cases, Plan(load_suite(project.write("harness.yaml", SUITE))))
 
 
 def test_a_span_check_on_an_untraced_server_is_invalid(project):

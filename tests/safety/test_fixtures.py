@@ -9,6 +9,7 @@ PAY, HOOKS = "${stand_ins.payments}/charges/7", "${stand_ins.hooks}/paid?v=2"
 SOON = {"within": "100ms"}
 PATH = ["gateway", {"kind": "producer"}, "service = 'worker' AND kind = 'consumer'", {"name": "INSERT orders"}]
 ERROR = {"severity": "error"}
+NOT_THEIRS = {"never": "severity = 'error' AND service <> 'worker' AND service NOT IN ('mailer')"}
 MISSPELT = "POST /chrages/*"
 
 
@@ -119,6 +120,7 @@ PASSING = [
         ),
     ),
     case("an answer to spare", post("order"), setup=[stand_in("payments", route="GET /0", answer={"status": 404})]),
+    case("services that are left out need not log", order(logs=[NOT_THEIRS]), mode="mute-worker"),
     case("no log from a server that logs", post("notify", {"url": PAY}, logs=[{"never": ERROR}])),
 ]
 FAILING = [
@@ -173,6 +175,11 @@ FAILING = [
     (case("a mute worker", order(logs=[{"never": {"service": "worker"}}]), mode="mute-worker"), "exported by worker,"),
     (case("a service that sent nothing", order(logs=[{"never": {"service": "mailer"}}])), "exported by mailer,"),
     (case("the same in SQL", order(logs=[{"never": "service IN ('mailer')"}])), "exported by mailer,"),
+    (case("no logs from the rest", order(logs=[NOT_THEIRS]), mode="mute"), "exported by gateway,"),
+    (
+        case("a service that must not log", order(logs=[{"each": "true", "holds": "service <> 'mailer'"}])),
+        "exported by mailer,",
+    ),
     (case("no logs in SQL", order(spans=[{"sql": "FROM logs"}]), mode="mute"), "no log at all was exported"),
 ]
 PYTHON_TESTS = """
