@@ -68,6 +68,7 @@ class Connection(ABC):
         self._on_notification, self._on_request = on_notification, on_request
         self._last_id = 0
         self._raw_ids: set[Any] = set()
+        self._answered: set[Any] = set()
         self._pending: dict[Any, Pending] = {}
         self._unclaimed = ""
         self._lock = threading.Lock()
@@ -209,11 +210,16 @@ class Connection(ABC):
         request_id = response.get("id")
         if pending := (asked_by if response.get("error") else None) or self._pending.get(request_id):
             self.forget(pending)
+            self._answered.add(request_id)
             pending.settle(response)
         elif request_id is None:
             # Many servers answer a notification so, which is no reason to fail the request that is open.
             self._unclaimed = f"; it sent an error that names no request: {quoted(body)}"
-        elif request_id not in self._raw_ids and not (type(request_id) is int and 0 < request_id <= self._last_id):
+        elif request_id in self._raw_ids:
+            return
+        elif request_id in self._answered:
+            raise Violation(f"answered a request a second time: {quoted(body)}")
+        elif not (type(request_id) is int and 0 < request_id <= self._last_id):
             raise Violation(f"answered with an id that no request had: {quoted(body)}")
 
     def _answer(self, request: Message) -> None:

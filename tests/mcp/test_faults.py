@@ -159,6 +159,7 @@ WORKING = [
     ),
     case("from the start of its own session", {"await": "hello"}, server="greeting", private=True),
     case("junk after the reply", do(f"{GOOD}\ndone!", TEA), server="printing"),
+    case("a second reply", do(f"{GOOD}\n{GOOD}", TEA), server="repeating"),
     case("a url alone", do(GOOD, TEA), server="attached"),
     case("logged", {"call": "do"}, server="logged"),
     case(
@@ -198,6 +199,7 @@ def ran(new_project, running):
         "greeting": server(env={"FIRST": notification("hello")}),
         "attached": {"protocol": "mcp", "url": f"http://127.0.0.1:{running.args[-1]}/mcp", "traced": False},
         "printing": server(),
+        "repeating": server(),
         "insisting": server(era="stateless"),
         "logged": server("${port}", env={"LOG": "${suite}/log"}),
         **{name: server(env={"RESULTS": json.dumps(results)}) for name, results in WITH_RESULTS.items()},
@@ -250,7 +252,8 @@ def test_the_session_and_its_revision_go_with_each_request_and_it_is_deleted(ran
 
 def test_what_breaks_the_protocol_between_calls_fails_the_run(ran):
     assert "printing: between calls, the server wrote to stdout what is not JSON-RPC: 'done!'" in ran.output
-    assert ran.output.count("between calls") == 1
+    assert "repeating: between calls, the server answered a request a second time" in ran.output
+    assert ran.output.count("between calls") == 2
 
 
 def test_an_empty_cursor_leads_to_another_page_only_in_the_stateless_era(ran):
