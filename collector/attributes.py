@@ -63,11 +63,12 @@ def json_objects(lists: Sequence[Sequence[bytes]]) -> tuple[list[str], set[tuple
     """Each list of encoded KeyValues as a JSON object, and each key with the SQL types that it had."""
     encoded = list(chain.from_iterable(lists))
     keys, values = _as_columns(encoded) or _one_by_one(encoded)
-    pairs, texts = zip(keys, values, strict=True), []
-    for count in map(len, lists):
-        text = _quick_json(mapping := dict(islice(pairs, count))).decode()
-        texts.append(to_json(mapping) if "null" in text else text)  # which msgspec writes for NaN too
+    pairs = zip(keys, values, strict=True)
+    mappings = [dict(islice(pairs, count)) for count in map(len, lists)]
+    texts = list(map(bytes.decode, map(_quick_json, mappings)))
     held = set(zip(keys, map(type, values), strict=True))
+    if any(kind in (float, list, dict) for _, kind in held):  # for NaN and the infinities, msgspec writes null
+        texts = [to_json(mapping) if "null" in text else text for mapping, text in zip(mappings, texts, strict=True)]
     typed = {(key, _SCALAR_TYPES[kind]) for key, kind in held if kind in _SCALAR_TYPES}
     if len(typed) < len(held):
         typed.update((key, type_of(v)) for key, v in zip(keys, values, strict=True) if type(v) not in _SCALAR_TYPES)
