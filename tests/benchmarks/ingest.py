@@ -1,7 +1,7 @@
 """Ingest until stored, beside oteltest's sink, rotel and an HTTP handler that does nothing.
 
 oteltest listens on every interface, so this runs in a network namespace of its own, and needs root.
-Arguments pick among the rows: batches, singles, encodings, growth.
+Arguments pick among the rows: growth, imports, batches, singles, encodings.
 """
 
 import os
@@ -125,7 +125,7 @@ def singles():
 
 
 def encodings():
-    """OTLP/JSON beside protobuf, and `collector import` of each at two sizes."""
+    """OTLP/JSON beside protobuf."""
     payloads = list(exports(200))
     bodies = {"application/x-protobuf": payloads, "application/json": list(exports(200, in_json=True))}
 
@@ -135,6 +135,9 @@ def encodings():
 
     rivals = {kind: partial(rate, COLLECTOR, kind) for kind in bodies}
     report("Batches of 512 spans over HTTP", medians(rivals, 3), "spans per CPU-second", "application/x-protobuf")
+
+
+def imports():
     print("\n`collector import`, once each")
     for name, in_json in {"protobuf": False, "JSON Lines": True}.items():
         for count in (500, 2000):
@@ -182,6 +185,7 @@ if __name__ == "__main__":
         inside = [sys.executable, "-m", "tests.benchmarks.ingest", "--inside", *sys.argv[1:]]
         os.execvp("unshare", ["unshare", "--net", "sh", "-c", script, "sh", *inside])
     assert [name for name, state in psutil.net_if_stats().items() if state.isup] == ["lo"]
-    for row in (batches, singles, encodings, growth):
+    # Those that report memory go first, since a child's peak starts from the size of this process.
+    for row in (growth, imports, batches, singles, encodings):
         if row.__name__ in sys.argv[2:] or not sys.argv[2:]:
             row()

@@ -24,7 +24,7 @@ CREATE TEMP MACRO span_of(n) AS md5({{day}} || ' ' || n)[:16];
 CREATE TEMP MACRO time_of(n) AS (1800000000 + {{day}} * 86400) * 1000000000::BIGINT + n * 50000000::BIGINT;
 CREATE TEMP MACRO noise(n, most) AS (hash(n, {{day}}) % most)::BIGINT;
 CREATE TEMP TABLE run AS SELECT '{{run_id}}' AS run_id;
-INSERT INTO stored.runs SELECT run_id, 'harness run', time_of(0), time_of({CALLS}), false FROM run;
+INSERT INTO stored.runs SELECT run_id, 'harness run', time_of(0), time_of({CALLS}), false, NULL FROM run;
 INSERT INTO stored.plans BY NAME
     SELECT run_id, 'harness.yaml' AS suite, 'local' AS runtime, false AS filtered, 'all' AS selection FROM run;
 INSERT INTO stored.configurations BY NAME
