@@ -119,12 +119,14 @@ def main(rounds=25, seed=0):
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(Project(Path(folder)), seed)
         for number in range(rounds):
-            trial.kill_serve(sealing=number % 2)
-            for _ in range(10):  # a run may end before its kill
+            for _ in range(20):  # either may end before its kill
+                if trial.outcomes["collector serve killed"] == number:
+                    trial.kill_serve(sealing=number % 2)
                 if trial.outcomes["harness run killed"] == number:
                     trial.kill_run(trial.random.uniform(0.3, 1))
     for name, count in trial.outcomes.items():
         print(f"{count:>10,}  {name}")
+    assert trial.outcomes["collector serve killed"] == trial.outcomes["harness run killed"] == rounds
     print("nothing acknowledged was lost, and no earlier file changed")
 
 
