@@ -1,5 +1,6 @@
 """The pytest plugin's first half: which files hold tests, and the `Test` that each item is."""
 
+import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from fnmatch import fnmatch
@@ -117,7 +118,7 @@ class Collection:
             return None
         try:
             cases = read_cases(file_path, self._plan)
-            _refuse_bad_tags(cases)
+            _refuse_what_pytest_cannot_take(cases)
         except UsageError as error:
             self._problems.append(str(error))
             return None
@@ -213,9 +214,13 @@ def keep_only(config: pytest.Config, items: list[pytest.Item], is_wanted: Callab
     items[:] = [item for item in items if is_wanted(item.stash[TEST])]
 
 
-def _refuse_bad_tags(cases: list[Case]) -> None:
-    """Each becomes a marker."""
+def _refuse_what_pytest_cannot_take(cases: list[Case]) -> None:
+    """A name goes into the environment, and a tag becomes a marker."""
     for case in cases:
+        try:
+            os.fsencode(case.name)
+        except UnicodeEncodeError as error:
+            raise case.at.error(f"the locale's {error.encoding} cannot spell this name; set PYTHONUTF8=1") from None
         for tag in case.tags:
             if tag in _NOT_TAGS:
                 raise case.at.error(f"the tag {tag} is a marker that changes how a test runs; choose another word")

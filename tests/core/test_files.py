@@ -1,6 +1,7 @@
 """Suites and cases as people type them: read like clean ones, or refused with the place and the cause."""
 
 import json
+import sys
 
 import pytest
 
@@ -192,6 +193,14 @@ def test_a_suite_as_windows_saves_it_and_what_is_not_collected(project):
     assert project.verdicts() == {"thé": ("passed", None), "wide": ("passed", None)}
     listed = json.loads(project.run("harness", "list", "mes tests/deep", "--format=json", status=0).stdout)
     assert [(row["name"], row["location"]) for row in listed] == [("wide", "mes tests/deep/wide.yaml:2")]
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its environment is always UTF-8")
+def test_a_name_that_the_locale_cannot_spell(project):
+    project.write("harness.yaml", SUITE)
+    project.write("cases.yaml", STEP.replace("name: a", "name: thé"))
+    ran = project.run("harness", "run", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, status=2)
+    assert "cases.yaml:2: the locale's ascii cannot spell this name; set PYTHONUTF8=1" in ran.stderr
 
 
 def test_usage_errors_exit_with_2_and_start_no_run(project):
