@@ -19,7 +19,7 @@ from harness.command_output import CommandOutput
 from harness.driver import Driver, Reply, Request, Target
 from harness.failures import ServerFailure
 from harness.reading.json_paths import parsed
-from harness.reading.placeholders import as_text, fill_text
+from harness.reading.placeholders import as_text, fill_command
 from harness.reading.settings import Seconds, Server, split_command
 from harness.servers.child import Child
 from harness.servers.daemons import marked, running, stop_processes
@@ -77,7 +77,7 @@ class CliDriver(Driver):
     def catalog(self) -> Iterable[Action] | None:
         if not (listing := self.launch.settings.catalog):
             return None
-        command = [fill_text(word, self.launch.values) for word in split_command(listing.command)]
+        command = fill_command(listing.command, self.launch.values)
         launch = replace(self.launch, command=command, env=self.launch.env | {"OTEL_SDK_DISABLED": "true"})
         reply = self._run(launch, [], CliOptions(), launch.timeouts.start)
         if reply.exit != 0 or not reply.text.strip():

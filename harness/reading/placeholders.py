@@ -1,7 +1,7 @@
 """`${name}` in the strings of suites and cases."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar, get_args
 
@@ -9,6 +9,7 @@ import msgspec
 
 from analysis.judging.conditions import Sql
 from collector.errors import UsageError, nearest
+from harness.reading.settings import split_command
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -61,6 +62,11 @@ def _takes_more_than_text(kind: Any) -> bool:
 
 def fill_text(template: str, values: Mapping[str, Any]) -> str:
     return _PLACEHOLDER.sub(lambda found: "${" if found[1] is None else as_text(_value(found, values)), template)
+
+
+def fill_command(command: str | Sequence[str], values: Mapping[str, Any]) -> list[str]:
+    """It is split before it is filled, so that a value is always one argument."""
+    return [fill_text(word, values) for word in split_command(command)]
 
 
 def fill_sql(template: str, values: Mapping[str, Any] | None) -> Sql:

@@ -14,12 +14,12 @@ from typing import Any
 
 from collector.errors import EnvironmentFailure
 from harness.agents import agent_environment
-from harness.reading.placeholders import fill_text, names_in
+from harness.reading.placeholders import fill_command, fill_text, names_in
 from harness.reading.settings import Timeouts
 from harness.runtimes.claims import Claim
 from harness.runtimes.commands import quoted, start_command, tail_of
 from harness.runtimes.leftovers import process_of
-from harness.runtimes.settings import ProcessSettings, words
+from harness.runtimes.settings import ProcessSettings
 from harness.servers.child import OUTPUT_BYTES
 from harness.servers.daemons import running
 from harness.servers.environment import sandboxed
@@ -45,7 +45,7 @@ class Process:
         self.traced, self.port = settings.traced, claim.note.ports.setdefault(name, free_port())
         self.exporting = {**exporting, "OTEL_SERVICE_NAME": name} if self.traced else {}
         values = {**values, "port": self.port}
-        self.command = [fill_text(word, values) for word in words(settings.command)]
+        self.command = fill_command(settings.command, values)
         self._cwd, self._log = Path(values["suite"]), claim.folder / f"{name}.log"
         self.env = {**env, **sandboxed(claim.folder / f"{name}.home"), SANDBOX_VARIABLE: str(claim.folder)}
         self.env |= {key: fill_text(value, values) for key, value in settings.env.items()}

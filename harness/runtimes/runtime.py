@@ -14,12 +14,12 @@ from analysis.judging.evidence import Source
 from collector.errors import EnvironmentFailure, UsageError
 from collector.exporters import exporting
 from harness.reading.needs import listed
-from harness.reading.placeholders import fill_text, names_in
+from harness.reading.placeholders import fill_command, fill_text, names_in
 from harness.runtimes.claims import Claim, new_sandbox, unheld_claims
 from harness.runtimes.commands import exports_in, run_command
 from harness.runtimes.processes import Process
 from harness.runtimes.reach import on_loopback, receiver_address, refuse_unreachable
-from harness.runtimes.settings import Command, RuntimeSettings, words
+from harness.runtimes.settings import Command, RuntimeSettings
 from harness.servers.environment import chosen
 from harness.servers.launch import SANDBOX_VARIABLE
 
@@ -227,7 +227,7 @@ class Runtime:
         return chosen(run.plan.environ, ["*"]) | own | self._own_env | exported
 
     def _filled(self, command: Command) -> list[str]:
-        return [fill_text(word, self._values) for word in words(command)]
+        return fill_command(command, self._values)
 
     def _command(self, command: Command, more: dict[str, str] | None = None, merged: bool = False) -> str:
         env, folder = self._env() | (more or {}), self._run.suite.folder

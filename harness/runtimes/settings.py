@@ -26,7 +26,7 @@ class ProcessSettings(Struct, frozen=True):
     agent: bool = True
 
     def __post_init__(self) -> None:
-        words(self.command)
+        _refuse_empty(self.command)
         if self.ready and self.ready.startswith("/"):
             raise ValueError(f"`ready` is text that the process prints, or a request such as GET {self.ready}")
         if self.ready and self.ready.startswith("GET /") and "port" not in names_in([self.command, self.env]):
@@ -53,7 +53,7 @@ class RuntimeSettings(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for command in (*self.setup, *self.drain, *self.teardown, *self.collect.values()):
-            words(command)
+            _refuse_empty(command)
         for name in self.processes:
             if not re.fullmatch(r"[\w-]+", name):
                 raise ValueError(f"a process cannot be called {name!r}; use letters, digits, _ and -")
@@ -76,7 +76,6 @@ class RuntimeSettings(Struct, frozen=True, kw_only=True):
         return node.build(cls, stages=[key for key in node.pairs if key in _STAGES])
 
 
-def words(command: Command) -> list[str]:
-    if not (split := split_command(command)):
+def _refuse_empty(command: Command) -> None:
+    if not split_command(command):
         raise ValueError("a command is empty")
-    return split

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from harness.calls.expectation import Expect
 from harness.drivers import driver_class
-from harness.reading.placeholders import fill, fill_as, fill_struct, fill_text, refuse_unknown
+from harness.reading.placeholders import fill, fill_as, fill_command, fill_struct, fill_text, refuse_unknown
 from harness.reading.saving import refuse_bad_saves, selected
-from harness.reading.settings import Seconds, split_command
+from harness.reading.settings import Seconds
 from harness.reading.slips import refuse_buried_checks
 from harness.reading.yaml_checks import YamlCheck, YamlLogCheck
 from harness.reading.yaml_files import Node, keys_of
@@ -57,9 +57,11 @@ class CallStep(Step, frozen=True, kw_only=True):
         server = scene.server(self.server, self.mode, self.identity)
         values = scene.values(server)
         driver = server.session.driver
-        # A command is split before it is filled, so that a value is always one argument.
-        words = split_command(self.call) if driver.one_shot else self.call
-        name = fill_text(words, values) if isinstance(words, str) else [fill_text(word, values) for word in words]
+        name: str | list[str]
+        if isinstance(self.call, str) and not driver.one_shot:
+            name = fill_text(self.call, values)
+        else:
+            name = fill_command(self.call, values)
         expect = fill_struct(self.expect, values)
         options = {
             key: fill_as(kind, self.options[key], values)

@@ -7,9 +7,9 @@ from msgspec import UNSET
 
 from harness.calls.expectation import Expect
 from harness.fixtures.probes import HTTP_REQUEST, backend_of
-from harness.reading.placeholders import fill, fill_as, fill_struct, fill_text, refuse_unknown
+from harness.reading.placeholders import fill, fill_as, fill_command, fill_struct, fill_text, refuse_unknown
 from harness.reading.saving import refuse_bad_saves, selected
-from harness.reading.settings import Seconds, split_command
+from harness.reading.settings import Seconds
 from harness.reading.slips import refuse_buried_checks
 from harness.reading.yaml_files import Node
 from harness.step import Reading, Scene, Step
@@ -47,9 +47,8 @@ class ProbeStep(Step, frozen=True, kw_only=True):
             request = fill_text(self.probe, values)
         else:
             request = []
-        # A command is split before it is filled, so that a value is always one argument.
         if not request or backend_of(backends, self.backend, request)[1].command:
-            request = [fill_text(word, values) for word in split_command(self.probe)]
+            request = fill_command(self.probe, values)
         reply = scene.harness.probe(
             request,
             backend=self.backend,
