@@ -63,7 +63,8 @@ def command(
     subject = Subject(service or catalog.stem, service, read_catalog(catalog), rule)
     with open_runs([target := finished(db)]) as run:
         run_id = run.run_named(run_prefix or run.query("SELECT max(run_id) FROM runs").column()[0])
-        cases = [case for path in junit for case in read_junit(path, began_ns(run, run_id))]
+        since_ns = began_ns(run, run_id)
+        cases = [case for path in junit for case in read_junit(path, since_ns)]
         records = records_of(run, run_id, subject, cases)
     if not db and (own := RUNS / f"{run_id}.duckdb").exists():
         target = own

@@ -65,6 +65,7 @@ class Engine:
         self._database = duckdb.connect(config=CONFINED | limits | {"temp_directory": "", "lock_configuration": True})
         self.shape = cache(self._shape)
         self._named_keys = cache(self.keys_of)
+        self._lookups = cache(self._find_lookups)
         self._projections = cache(self._project)
         self._statement = cache(self._prepare)
         self._answers: dict[tuple[str, str], list[tuple[Any, ...]]] = {}
@@ -102,9 +103,10 @@ class Engine:
         key = (query.text, repr((query.values, [rows for _, rows in tables]))) if scope.size() <= _FEW_ROWS else None
         if key and (answer := self._answers.get(key)) is not None:
             return answer
-        self.shape(query.text).refuse_impossible(query.values)
-        self.shape(query.text).refuse_null(query.values)
-        widened = self.shape(query.text).beside_fractions(query.values)
+        shape = self.shape(query.text)
+        shape.refuse_impossible(query.values)
+        shape.refuse_null(query.values)
+        widened = shape.beside_fractions(query.values)
         types = frozenset(
             (projection.relation, name, _type_of(projection.relation, name, value, widened))
             for projection, rows in tables
@@ -119,7 +121,7 @@ class Engine:
             )
         except duckdb.Error as error:
             raise self._explain(error, query.text, scope) from None
-        if len(answer) > QUERY_ROWS and POSITION not in self.shape(query.text).names:
+        if len(answer) > QUERY_ROWS and POSITION not in shape.names:
             raise QueryError(f"the query gave over {QUERY_ROWS:,} rows")
         if key and len(key[1]) < 4096 and len(answer) <= _FEW_ROWS:
             if len(self._answers) >= _REMEMBERED_ANSWERS:
@@ -130,7 +132,7 @@ class Engine:
     def _shape(self, text: str) -> Shape:
         return shape_of(self._execute(f"SELECT json_serialize_sql({literal(text)})")[0][0])
 
-    def _lookups(self, text: str) -> list[tuple[str, str]]:
+    def _find_lookups(self, text: str) -> list[tuple[str, str]]:
         """Events and links have `attributes` too, whose keys nobody declares."""
         shape = self.shape(text)
         has_parts = not shape.tables.isdisjoint(self._parts)
