@@ -11,7 +11,7 @@ from analysis.text.plain_text import printable
 from analysis.text.table import Table
 from collector.errors import EnvironmentFailure, UsageError
 from collector.run_files import LATEST, recover
-from collector.store import first_line, open_store
+from collector.store import first_line, open_store, system_cause
 
 
 def finished(path: Path | None) -> Path:
@@ -37,9 +37,7 @@ def _unreadable(paths: Sequence[Path], error: duckdb.Error) -> EnvironmentFailur
 
 
 def unwritable(path: Path, error: duckdb.Error) -> EnvironmentFailure:
-    """DuckDB's message names its working files, and may wrap the system's own words in JSON."""
-    cause = first_line(error).rpartition(": ")[2].partition('","')[0].removesuffix('"}')
-    return EnvironmentFailure(printable(f"cannot write {path}: {cause}"))
+    return EnvironmentFailure(printable(f"cannot write {path}: {system_cause(error)}"))
 
 
 class RunFile:

@@ -140,8 +140,8 @@ class Store:
         except duckdb.Error as error:
             if is_damage(error):
                 raise EnvironmentFailure(first_line(error)) from None
-            if isinstance(error, _OF_THE_MACHINE):  # the last clause is the system's own, such as "No space left"
-                raise EnvironmentFailure(first_line(error).rpartition(": ")[2]) from None
+            if isinstance(error, _OF_THE_MACHINE):
+                raise EnvironmentFailure(system_cause(error)) from None
             raise
 
 
@@ -183,3 +183,8 @@ def open_store(path: Path, **config: Any) -> duckdb.DuckDBPyConnection:
 
 def first_line(error: Exception) -> str:
     return str(error).partition("\n")[0]
+
+
+def system_cause(error: duckdb.Error) -> str:
+    """Such as "No space left". DuckDB's message names its working files too, and may wrap those words in JSON."""
+    return first_line(error).rpartition(": ")[2].partition('","')[0].removesuffix('"}')
