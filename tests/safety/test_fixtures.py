@@ -159,6 +159,14 @@ FAILING = [
         ),
         "expected the body to be empty",
     ),
+    (
+        case(
+            "a fault beside a narrower absence",
+            stand_in("hooks", fail=503),
+            stand_in("hooks", received={"json": {"order": 7}, "count": 0}),
+        ),
+        "no request met that fault",
+    ),
     (case("backwards", order(spans=[{"through": ["worker", "gateway"], **SOON}])), "is beneath one with service"),
     (case("a missing service", order(spans=[{"through": ["gateway", "wroker"], **SOON}])), "from gateway, worker"),
     (case("one span twice", order(spans=[{"through": [{"kind": "producer"}] * 2, **SOON}])), "is beneath"),
