@@ -59,4 +59,4 @@ def test_the_sandbox_is_named_as_a_child_sees_it_where_the_temporary_folder_is_a
     project.write("work/file", "")
     project.write("harness.yaml", "servers: {sh: {protocol: cli, command: pwd, workspace: work, traced: false}}")
     project.write("cases.yaml", "cases: [{name: a, steps: [{call: -P, expect: {stdout: '${sandbox}/workspace'}}]}]")
-    project.run("harness", "run", env={"TMPDIR": str(project.folder / "link")})
+    project.run("harness", "run", env={"TMPDIR": str(project.folder / "link")}, status=0)
