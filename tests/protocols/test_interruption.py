@@ -18,11 +18,6 @@ RUNS = [*((protocol, signal.SIGINT) for protocol in FRONTS), ("mcp", signal.SIGT
 NAMES = [f"{protocol}-{number.name}" for protocol, number in RUNS]
 
 
-def heed_ctrl_c():
-    """What a script starts in the background inherits SIGINT ignored."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 def write_suite(project, name, front):
     cases = [case(f"{name} passes", call(NO_WRITE)), case(f"{name} hangs", call(began="began", sleep=600))]
     timeouts = {"call": "10m", "stop": "200ms", "settle": "100ms"}
@@ -50,7 +45,7 @@ def ran(new_project):
         runs = {}
         for name, (protocol, _) in zip(NAMES, RUNS, strict=True):
             write_suite(project, name, FRONTS[protocol])
-            run = project.start("harness", "run", name, env={"PYTHONFAULTHANDLER": "1"}, preexec_fn=heed_ctrl_c)
+            run = project.start("harness", "run", name, env={"PYTHONFAULTHANDLER": "1"})
             runs[name] = stack.enter_context(run)
             stack.callback(runs[name].kill)
         wait_until(lambda: all(run.poll() or (project.folder / name / "began").exists() for name, run in runs.items()))

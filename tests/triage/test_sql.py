@@ -8,7 +8,6 @@ import select
 import signal
 import subprocess
 import time
-from functools import partial
 
 import pytest
 
@@ -123,9 +122,7 @@ def test_a_long_result_is_whole_except_in_a_table(run):
 
 def test_ctrl_c_stops_a_query(run):
     script = "SELECT 1; SELECT sum(range) FROM range(1000000000000000)"
-    # A shell starts a background job with SIGINT ignored, and the job's children inherit that.
-    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with run.start("analysis", "sql", "--timeout", 600, script, preexec_fn=heeding) as process:
+    with run.start("analysis", "sql", "--timeout", 600, script) as process:
         try:
             process.stdout.readline()
             with pytest.raises(subprocess.TimeoutExpired):
