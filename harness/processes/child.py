@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from collector.errors import EnvironmentFailure
+from harness.processes.shells import return_code, server_behind_shells
 
 OUTPUT_BYTES = 1 << 20
 """How much of the end of a child's output is kept."""
@@ -34,6 +35,7 @@ class Child:
         self.told_to_end = False
         """Whether a test asked it to end, so that the way in which it does is that test's to judge."""
         self._signals_sent: set[int] = set()
+        self._code_behind_shell: int | None = None
         self._tail = bytearray()
         self.output_bytes = 0
         self._watchers: list[Callable[[bytes], None]] = []
@@ -101,7 +103,7 @@ class Child:
     @property
     def status(self) -> int | None:
         """Its exit status as a shell gives it: 128 plus the number, for a signal. None while it runs."""
-        code = self.process.returncode
+        code = self._return_code()
         if code is not None and code < 0:
             return 128 - code
         return code
@@ -113,9 +115,9 @@ class Child:
     def account(self) -> str:
         """How it ended, if it has, and its last lines."""
         lines = []
-        if self.ended_ns is not None:
+        code = self._return_code()
+        if code is not None:
             self._drainer.join(0.5)
-            code = self.process.returncode
             name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
             lines.append(f"it exited with status {code}" if code >= 0 else f"it was ended by {name}")
         if tail := self.output().splitlines()[-20:]:
@@ -145,9 +147,30 @@ class Child:
         for number, seconds in signals_to_stop(grace):
             # SIGKILL always goes, for a descendant that has closed its output.
             if not is_gone or number == signal.SIGKILL:
-                self.send(number)
+                deadline = time.monotonic() + seconds
+                if number == signal.SIGTERM:
+                    self._terminate(seconds)
+                else:
+                    self.send(number)
                 self.signal(signal.SIGCONT)
-                is_gone = self._all_gone(seconds)
+                is_gone = self._all_gone(max(0.0, deadline - time.monotonic()))
+
+    def _terminate(self, timeout: float) -> None:
+        """Send SIGTERM and, if the server is behind a shell, wait to see how it ends."""
+        if self.ended_ns is not None:  # its id may be another's by now
+            self.send(signal.SIGTERM)
+            return
+        with server_behind_shells(self.process.pid) as server:
+            self.send(signal.SIGTERM)
+            if server:
+                self._code_behind_shell = return_code(server, timeout)
+
+    def _return_code(self) -> int | None:
+        """That of the process that was started or, if SIGTERM ended that, of the server behind it."""
+        code = self.process.returncode
+        if code in (-signal.SIGTERM, 128 + signal.SIGTERM) and self._code_behind_shell is not None:
+            return self._code_behind_shell
+        return code
 
     def _all_gone(self, timeout: float) -> bool:
         """The output ends when the last descendant that inherited it does."""

@@ -24,6 +24,10 @@ def on_term(status):
     return {"protocol": "http", "command": [sys.executable, "-S", "-c", ON_TERM, "${port}", status], "traced": False}
 
 
+def behind_a_shell(server):
+    return server | {"command": ending("exit", server["command"])}
+
+
 RACY = scripted(command=ending("echo DATA RACE >&2; exit 66"))
 LSP = FRONTS["lsp"].server()
 LSP_GIVING_1 = LSP | {"command": ending("exit 1", LSP["command"])}
@@ -42,6 +46,8 @@ SERVERS = {
     "told-by-a-fault": (on_term(2), [GET, {"signal": "told-by-a-fault", "send": "TERM"}], 2, False),
     "hung-up": (on_term(0), [GET, {"signal": "hung-up", "send": "HUP"}], 129, False),
     "restarted": (RACY, [READ, {"restart": "restarted"}], 66, True),
+    "sound-behind-a-shell": (behind_a_shell(on_term(0)), [GET], 0, False),
+    "racy-behind-a-shell": (behind_a_shell(on_term(66)), [GET], 66, True),
     "told-to-exit": (LSP_GIVING_1, [call("exit", expect={"exit": 1})], 1, False),
     "failing-after-shutdown": (LSP_GIVING_1, [call("textDocument/hover", args={"reply": {}})], 1, True),
 }
@@ -62,6 +68,8 @@ def ran(new_project):
 @pytest.mark.parametrize("name", SERVERS)
 def test_the_status_is_kept_and_judged(ran, name):
     _, _, status, fails = SERVERS[name]
+    if name.endswith("behind-a-shell") and sys.platform != "linux":
+        pytest.skip("only Linux shows the status of another's child")
     assert ran.verdicts()[name] == ("passed", None)
     assert ran.sql("SELECT DISTINCT exit_status, died FROM sessions WHERE server = ?", name) == [(status, False)]
     assert bool(ran.sql("FROM run_failures WHERE starts_with(message, ?)", f"{name} failed")) == fails
