@@ -68,6 +68,8 @@ class Scope(Struct, frozen=True):
     logs: Sequence[Log] = ()
     left_out: int = 0
     """How many spans of its trace have turned out to be of other work."""
+    vouched_for: frozenset[str] = frozenset()
+    """The identities of the writes whose every routine is `harmless`, so that they write only what they name."""
 
     def size(self) -> int:
         return len(self.spans) + len(self.logs)

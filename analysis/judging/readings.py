@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from analysis.judging.conditions import Sql
 from analysis.judging.engine import Engine
-from analysis.judging.evidence import Scope
+from analysis.judging.evidence import Scope, identity
 from analysis.judging.query_shape import Shape
 from collector.attributes import to_json
 from collector.effects.databases import runs_code
@@ -32,8 +32,8 @@ def readings(shape: Shape, values: Sequence[Any], scope: Scope, *, as_sent: bool
     """The scope with a row for each write of a span, and each target as the query spells it.
 
     A query that names the target also gets a row for each read. To one that does not, a join is one SELECT. Unless
-    `as_sent`, a span gets one more for the unknown write of code that it runs in the database, or for the link by which
-    the query names its file.
+    `as_sent`, a span gets one more for the unknown write and read of code that it runs in the database, or for the link
+    by which the query names its file.
     """
     named = shape.names.keys() & _FIELDS.keys()
     if not named:
@@ -45,8 +45,9 @@ def readings(shape: Shape, values: Sequence[Any], scope: Scope, *, as_sent: bool
         rows += _rows(span, texts, patterns, with_reads)
         if as_sent:
             continue
-        if _runs_code(span):
-            rows.append(replace(span, effect_target=None, db_operation=None, db_collection=None))
+        if _runs_code(span) and identity(span) not in scope.vouched_for:
+            unknown = replace(span, effect_target=None, db_operation=None, db_collection=None)
+            rows += [unknown, replace(unknown, effect="db.read", writes=False)] if with_reads else [unknown]
         if linked := _as_linked(span, texts, patterns):
             rows.append(replace(span, effect_target=linked))
     return replace(scope, spans=rows)
@@ -76,7 +77,7 @@ def _as_linked(span: Span, texts: Sequence[str], patterns: Sequence[str]) -> str
 
 
 def _runs_code(span: Span) -> bool:
-    """Not if `harmless` has vouched for it."""
+    """Not if the span is harmless."""
     if span.effect != "db.write" or not span.writes:
         return False
     _, effects = _read(span.name, span.kind, span.attributes)
@@ -173,7 +174,7 @@ def _lacks(span: Span, column: str) -> bool:
 
 def _is_due(span: Span, column: str) -> bool:
     """Whether what the span did has such a value. A read of SQL, such as `SELECT 1`, may have no target."""
-    if span.effect == "db.read" and span.db_operation == "aggregate":
+    if span.effect == "db.read" and span.db_operation in ("aggregate", None):
         return True
     if column == "effect_target":
         return span.effect is not None and (span.effect != "db.read" or span.db_operation in KEYED_READS | WITH_SOURCES)

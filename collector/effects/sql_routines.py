@@ -1,109 +1,115 @@
-"""The routines that a statement of SQL calls, and that may write."""
+"""The routines that a statement of SQL calls, and that may write: all but those that a database is known to come with.
 
-from dataclasses import dataclass, field
+Those are in `sql_functions.json`, which `tools/write_sql_functions.py` writes.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 from collector.effects.sql_tables import table_places
+from collector.effects.sql_targets import ROW_WRITES
 from collector.effects.sql_tokens import end_of_name, name_at
 from collector.effects.statement import words
+
+TABLE = Path(__file__).with_name("sql_functions.json")
+
+EMBEDDED_SYSTEMS = ("sqlite", "duckdb")
+"""They run in the program, so they have no server and no stored routines."""
+_DIALECTS = {"postgresql": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
+_UNNAMED_SYSTEMS = ("", "other_sql")
 
 FILE_WRITING_FUNCTIONS = words("WRITEFILE ENABLE_LOGGING")
 """Those of SQLite and DuckDB."""
 _WRITING_FUNCTIONS = FILE_WRITING_FUNCTIONS | words(
-    "NEXTVAL SETVAL PG_NOTIFY PG_TERMINATE_BACKEND PG_CANCEL_BACKEND DBLINK DBLINK_EXEC LO_CREATE LO_CREAT LO_IMPORT"
-    " LO_EXPORT LO_UNLINK LO_PUT LO_FROM_BYTEA LOWRITE CHECKPOINT FORCE_CHECKPOINT"
+    "NEXTVAL SETVAL PG_NOTIFY PG_TERMINATE_BACKEND PG_CANCEL_BACKEND LO_CREATE LO_CREAT LO_IMPORT LO_EXPORT LO_UNLINK"
+    " LO_PUT LO_FROM_BYTEA LOWRITE CHECKPOINT FORCE_CHECKPOINT"
 )
-# What may stand before a bracket in a query that calls no routine of the user's.
-_BUILT_IN = words(
-    "SELECT WITH AS VALUES IN EXISTS NOT AND OR ANY ALL SOME WHEN THEN ELSE CASE WHERE UNION EXCEPT INTERSECT DISTINCT"
-    " LATERAL ROW ARRAY OVER FILTER CAST CONVERT COALESCE NULLIF IF IFNULL ISNULL GREATEST LEAST COUNT SUM MIN MAX AVG"
-    " ABS ROUND FLOOR CEIL MOD POWER SQRT RANDOM RAND LENGTH LOWER UPPER TRIM SUBSTR SUBSTRING CONCAT REPLACE REPEAT"
-    " FORMAT MD5 NOW DATE TIME TIMESTAMP EXTRACT CHAR VARCHAR NUMERIC DECIMAL VERSION DATABASE SCHEMA USER SLEEP"
-    " PG_SLEEP SET_CONFIG CURRVAL LASTVAL LAST_INSERT_ID FOUND_ROWS ROW_COUNT CONNECTION_ID SCOPE_IDENTITY GETDATE"
-    " CONVERT_TZ UUID GEN_RANDOM_UUID UNNEST GET_LOCK RELEASE_LOCK PG_BACKEND_PID PG_TYPEOF OPENJSON"
-    " FROM CONFLICT CURRENT_DATABASE CURRENT_SCHEMA CURRENT_SCHEMAS CURRENT_SETTING CURRENT_USER CURRENT_ROLE"
-    " CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP CURRENT_QUERY GENERATE_SERIES GENERATE_SUBSCRIPTS GENERATE_UUID"
-    " HAS_PERMS_BY_NAME HAS_DBACCESS ROW_NUMBER RANK DENSE_RANK LAG LEAD BOOL_AND BOOL_OR ROW_TO_JSON"
+_RUNNING_A_TEXT = words(
+    "QUERY QUERY_TABLE JSON_EXECUTE_SERIALIZED_SQL POSTGRES_QUERY POSTGRES_EXECUTE MYSQL_QUERY MYSQL_EXECUTE"
+    " SQLITE_QUERY"
 )
-_JSON_NAMES = (
-    "AGG ARRAY ARRAYAGG ARRAY_APPEND ARRAY_ELEMENTS ARRAY_ELEMENTS_TEXT ARRAY_INSERT ARRAY_LENGTH BUILD_ARRAY"
-    " BUILD_OBJECT CONTAINS CONTAINS_PATH DEPTH EACH EACH_TEXT EXISTS EXTRACT EXTRACT_PATH EXTRACT_PATH_TEXT INSERT"
-    " KEYS LENGTH MERGE_PATCH MERGE_PRESERVE MODIFY OBJECT OBJECTAGG OBJECT_AGG OBJECT_KEYS OVERLAPS PATH_EXISTS"
-    " PATH_MATCH PATH_QUERY PATH_QUERY_ARRAY PATH_QUERY_FIRST POPULATE_RECORD POPULATE_RECORDSET PRETTY QUERY QUOTE"
-    " REMOVE REPLACE SCALAR SEARCH SERIALIZE SET STRIP_NULLS TABLE TO_RECORD TO_RECORDSET TREE TYPE TYPEOF UNQUOTE"
-    " VALID VALUE"
+"""DuckDB's, whose argument is a statement or names a table."""
+_OF_ANY_SYSTEM = words(
+    "BY SET SETS CUBE ROLLUP OVER FILTER CONFLICT MATERIALIZED VARYING ZONE ESCAPE VALUE AGAINST COLUMNS OF OPERATOR"
+    " REPEATABLE EXPLAIN COPY FIRST NEXT PASSING INDEX KEY ANY SOME ROW ARRAY TOP"
+    " GETDATE SCOPE_IDENTITY OPENJSON STRING_SPLIT HAS_PERMS_BY_NAME HAS_DBACCESS GENERATE_UUID"
 )
-_FAMILIES = {
-    "JSON_{}": _JSON_NAMES,
-    "JSONB_{}": _JSON_NAMES,
-    "ARRAY_{}": "AGG APPEND CAT DIMS FILL LENGTH LOWER NDIMS POSITION POSITIONS PREPEND REMOVE REPLACE TO_JSON"
-    " TO_STRING UPPER",
-    "STRING_{}": "AGG SPLIT TO_ARRAY TO_TABLE",
-    "REGEXP_{}": "COUNT INSTR LIKE MATCH MATCHES REPLACE SPLIT_TO_ARRAY SPLIT_TO_TABLE SUBSTR",
-    "DATE_{}": "ADD BIN DIFF FORMAT PART SUB SUBTRACT TRUNC",
-    "TO_{}": "ASCII BASE64 CHAR DATE DAYS HEX JSON JSONB NUMBER REGCLASS REGNAMESPACE REGPROC REGPROCEDURE REGROLE"
-    " REGTYPE SECONDS TIMESTAMP TSQUERY TSVECTOR",
-    "HAS_{}_PRIVILEGE": "ANY_COLUMN COLUMN DATABASE FUNCTION LANGUAGE SCHEMA SEQUENCE SERVER TABLE TABLESPACE TYPE",
-}
-"""Each is listed whole, since a user's own `generate_invoice` or `to_archive` begins as they do."""
-_BUILT_IN |= {"JSON", *(form.format(name) for form, names in _FAMILIES.items() for name in names.split())}
-_RESERVED_PREFIXES = (
-    *("ST_", "PG_GET_", "PG_IS_", "PG_ADVISORY_", "PG_TRY_ADVISORY_"),
-    *("PG_SIZE_", "PG_DATABASE_", "PG_RELATION_", "PG_TOTAL_"),
+"""The words of syntax that no server reserves, and the functions that clients of other systems call as they connect."""
+_SCHEMAS_OF_BUILT_INS = ("pg_catalog", "information_schema", "public", "extensions")
+_BEFORE_A_LIST_OF_COLUMNS = words(
+    "AS INTO INSERT IGNORE REPLACE COPY TABLE EXISTS REFERENCES WITH RECURSIVE ORDINALITY"
 )
-_BEFORE_A_QUERY = words("( UNION ALL EXCEPT INTERSECT ANALYZE ANALYSE VERBOSE")
-EMBEDDED_SYSTEMS = ("sqlite", "duckdb")
-"""They run in the program, so they have no server and no stored routines."""
-
-
-@dataclass
-class _Query:
-    """One SELECT or VALUES of a statement."""
-
-    depth: int
-    """How many brackets are open around it."""
-    has_from: bool = False
-    calls: list[str] = field(default_factory=list)
-    """Those before its FROM."""
+"""A name that follows one of these is that of a table, an alias or a type."""
 
 
 def routines_called(tokens: list[str], upper: list[str], system: str) -> list[str]:
-    """The functions that are known to write, and the user's own that any query is there to call."""
+    """The functions that are known to write, and those that are not known to leave everything as it is."""
     found = ["pragma_optimize"] if "PRAGMA_OPTIMIZE" in upper else []  # the one pragma that writes as a table
-    queries: list[_Query] = []
-    open_queries = [_Query(-1, has_from=True)]
+    if (".", "NEXTVAL") in pairwise(upper):
+        found.append("nextval")
+    if "(" not in upper:
+        return found
     as_tables = {position for _, position in table_places(tokens, upper, is_query=True)}
-    depth = 0
-    for position, (word, after) in enumerate(pairwise(upper)):
-        depth += (word == "(") - (word == ")")
-        while open_queries[-1].depth > max(depth, -1):
-            open_queries.pop()
-        previous = upper[position - 1] if position else "("
-        if word == "SELECT" or (word == "VALUES" and previous in _BEFORE_A_QUERY):
-            queries.append(_Query(depth))
-            open_queries.append(queries[-1])
-        elif word == "FROM" and previous != "DISTINCT" and open_queries[-1].depth == depth:
-            open_queries[-1].has_from = True
-        elif (word == "NEXTVAL" and previous == ".") or (after == "(" and word in _WRITING_FUNCTIONS):
-            found.append(word.lower())
-        elif after == "(" and not _is_built_in(word, system):
-            name = name_at(tokens, position)
-            start = position
-            while start > 1 and upper[start - 1] == ".":
-                start -= 2
-            if name and start in as_tables:
+    ends_of_tables = {end_of_name(upper, position) for position in as_tables}
+    # Where the built-ins are not listed, only a function that the statement is there to call is suspect.
+    has_a_table = upper[0] in ROW_WRITES or any(upper[end + 1 : end + 2] != ["("] for end in ends_of_tables)
+    is_any_suspect = system in _DIALECTS or system in _UNNAMED_SYSTEMS or not has_a_table
+    for start, end in _names_before_brackets(upper):
+        name = name_at(tokens, end)
+        if not name or (start not in as_tables and _names_no_function(upper, start, ends_of_tables)):
+            continue
+        if upper[end] in _WRITING_FUNCTIONS or (system == "duckdb" and upper[end] in _RUNNING_A_TEXT):
+            found.append(name)
+        elif system not in EMBEDDED_SYSTEMS and (is_any_suspect or start in as_tables):
+            schema = name_at(tokens[end - 2 : end - 1], 0) if start < end else "public"
+            if schema not in _SCHEMAS_OF_BUILT_INS or name.lower() not in _built_in(system):
                 found.append(name)
-            elif name and upper[start - 1] not in ("AS", "INTO") and not open_queries[-1].has_from:
-                open_queries[-1].calls.append(name)
-    ends = (end_of_name(upper, position) for position in as_tables)
-    has_a_table = any(upper[end + 1 : end + 2] != ["("] for end in ends)
-    return found + [name for query in queries if not (query.has_from and has_a_table) for name in query.calls]
+    return found
 
 
 def is_a_built_in_write(name: str) -> bool:
     """Whether a routine that writes is one whose name says all that it changes."""
-    return name.upper() in _WRITING_FUNCTIONS and not name.startswith("dblink")
+    return name.upper() in _WRITING_FUNCTIONS
 
 
-def _is_built_in(word: str, system: str) -> bool:
-    return word in _BUILT_IN or word.startswith(_RESERVED_PREFIXES) or system in EMBEDDED_SYSTEMS
+def _names_before_brackets(upper: list[str]) -> Iterator[tuple[int, int]]:
+    """The positions of the first and last part of each. The alias of a bracket is left out, and so is a WITH's name."""
+    openings: list[int] = []
+    opening_of_last = 0
+    found: dict[int, int] = {}
+    for position, word in enumerate(upper):
+        if word == "(":
+            start = position - 1
+            while start > 1 and upper[start - 1] == ".":
+                start -= 2
+            is_an_alias = upper[start - 1] == ")" and upper[opening_of_last - 2] != "DISTINCT"
+            if start > 0 and not is_an_alias:
+                found[position - 1] = start
+            openings.append(position)
+        elif word == ")" and openings:
+            opening_of_last = openings.pop()
+            if _begins_a_named_query(upper[position + 1 : position + 4]):
+                found.pop(opening_of_last - 1, None)
+    return ((start, end) for end, start in found.items())
+
+
+def _begins_a_named_query(following: list[str]) -> bool:
+    """`AS (a int)`, after a function, gives the columns of its result."""
+    if following[:2] == ["AS", "("]:
+        return following[-1] in ("(", "SELECT", "VALUES", "TABLE", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE")
+    return following[:2] in (["AS", "NOT"], ["AS", "MATERIALIZED"])
+
+
+def _names_no_function(upper: list[str], start: int, ends_of_tables: set[int]) -> bool:
+    return upper[start - 1] in _BEFORE_A_LIST_OF_COLUMNS or start - 1 in ends_of_tables or upper[start][0] == ":"
+
+
+@cache
+def _built_in(system: str) -> frozenset[str]:
+    """For a system that is not listed, those of all that are."""
+    listed = json.loads(TABLE.read_text())
+    lists = [listed[_DIALECTS[system]]] if system in _DIALECTS else listed.values()
+    return frozenset(map(str.lower, _OF_ANY_SYSTEM)).union(*lists)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from collector.effects.sql_tokens import name_at
 from collector.effects.statement import words
 
-QUERIES = words("SELECT WITH VALUES TABLE FROM DECLARE PREPARE PIVOT UNPIVOT SUMMARIZE")
+QUERIES = words("SELECT WITH VALUES TABLE FROM DECLARE PIVOT UNPIVOT SUMMARIZE")
 _OF_ONE_TABLE = words("TABLE DESCRIBE DESC COPY PIVOT UNPIVOT SUMMARIZE")
 _RESERVED_QUERIES = words("SELECT WITH VALUES TABLE FROM")
 """A table may have the name of any other."""

@@ -29,6 +29,8 @@ _BEFORE_A_SECOND_TABLE = (
 
 def targets_of(tokens: list[str], upper: list[str]) -> list[str | None]:
     """Of the write that the tokens begin with."""
+    if destination := copied_to(upper):
+        return [None if destination == "PROGRAM" else "{file}"]
     verb, position = upper[0], _first_target(upper)
     if not _names_its_target(upper, position):
         return [None]
@@ -40,6 +42,16 @@ def targets_of(tokens: list[str], upper: list[str]) -> list[str | None]:
     if _reaches_unnamed_tables(upper):
         targets.append(None)
     return targets
+
+
+def copied_to(upper: list[str]) -> str | None:
+    """The token that follows the TO of a COPY that takes rows out."""
+    depth = 0
+    for word, after in pairwise(upper if upper[0] == "COPY" else ()):
+        depth += (word == "(") - (word == ")")
+        if depth == 0 and word in ("FROM", "TO"):
+            return after if word == "TO" else None
+    return None
 
 
 def filled_tables(tokens: list[str], upper: list[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from collector.effects.sql_routines import routines_called
 from collector.effects.sql_tables import QUERIES, tables_read, tables_searched
-from collector.effects.sql_targets import ROW_WRITES, filled_tables, targets_of
+from collector.effects.sql_targets import ROW_WRITES, copied_to, filled_tables, targets_of
 from collector.effects.sql_tokens import UNCLOSED, name_at, statements_in
 from collector.effects.statement import Access, Statement, weightiest, words
 
@@ -14,7 +14,7 @@ _OTHER_READS = words("SHOW FETCH MOVE HELP CHECKSUM")
 _EXPLAINING = words("EXPLAIN DESCRIBE DESC")
 _CONTROL = words(
     "BEGIN START COMMIT END ROLLBACK ABORT SAVEPOINT SAVE RELEASE XA SET RESET USE DISCARD DEALLOCATE CLOSE"
-    " LOCK UNLOCK LISTEN UNLISTEN"
+    " LOCK UNLOCK LISTEN UNLISTEN PREPARE"
 )
 _RESERVED_WRITES = words("INSERT UPDATE DELETE CREATE ALTER DROP TRUNCATE GRANT REVOKE EXEC EXECUTE")
 _OTHER_WRITES = words("CALL DO COPY LOAD RENAME COMMENT VACUUM ANALYZE REINDEX REFRESH OPTIMIZE NOTIFY ATTACH DETACH")
@@ -59,6 +59,13 @@ def changes_a_secret(text: str, system: str) -> bool:
     return any(_OF_A_SECRET.match(" ".join(tokens[:5])) for tokens in statements_in(text, system))
 
 
+def savepoints_in(text: str, system: str) -> Iterator[tuple[str, str]]:
+    for tokens in statements_in(text, system):
+        verb = tokens[0].upper()
+        if verb == "SAVEPOINT" or (verb == "ROLLBACK" and "TO" in map(str.upper, tokens)):
+            yield verb, name_at(tokens, len(tokens) - 1) or ""
+
+
 def _read(tokens: list[str], system: str) -> list[Statement]:
     """Each write and each read of one statement, or else what it is."""
     first = next((position for position, token in enumerate(tokens) if token not in ("(", "{")), 0)
@@ -67,6 +74,8 @@ def _read(tokens: list[str], system: str) -> list[Statement]:
     verb = upper[0]
     if verb == "PRAGMA":
         return [Statement(_pragma(tokens), verb)]
+    if verb == "PREPARE" and UNCLOSED not in tokens:  # It is EXECUTE that does something.
+        return [Statement(Access.NONE, verb)]
     only_plans = verb in _EXPLAINING and {"ANALYZE", "ANALYSE"}.isdisjoint(upper)
     if verb in _EXPLAINING and not only_plans:
         explained = next((position for position, word in enumerate(upper) if word in _EXPLAINABLE), 0)
@@ -83,7 +92,7 @@ def _read(tokens: list[str], system: str) -> list[Statement]:
         return writes + _reads_of_a_write(tokens, upper)
     if UNCLOSED in tokens or (verb == "WITH" and "SELECT" not in upper):
         return [Statement(Access.WRITE, verb)]
-    if verb == "COPY" and ("TO", "STDOUT") not in pairwise(upper):
+    if verb == "COPY" and copied_to(upper) != "STDOUT":
         return _writes(tokens, upper) + _reads_of_a_write(tokens, upper)
     if verb in _CONTROL:
         return [Statement(Access.NONE if _is_control(upper) else Access.WRITE, verb), *_of_a_value(tokens, system)]
@@ -103,7 +112,7 @@ def _of_a_value(tokens: list[str], system: str) -> list[Statement]:
 
 
 def _reads_of_a_write(tokens: list[str], upper: list[str]) -> list[Statement]:
-    tables = [] if upper[0] == "REVOKE" else tables_read(tokens, upper, is_query=False)
+    tables = [] if upper[0] == "REVOKE" else tables_read(tokens, upper, is_query=bool(copied_to(upper)))
     return [Statement(Access.READ, "SELECT", table) for table in tables]
 
 
@@ -126,7 +135,7 @@ def _writes_within(upper: list[str]) -> Iterator[int]:
     for position in range(1, len(upper) - 1):
         before, word, after = upper[position - 1 : position + 2]
         is_verb = word in _RESERVED_WRITES or (word in ROW_WRITES and after == "INTO")
-        is_name = before in (".", "AS") and upper[0] != "PREPARE"
+        is_name = before in (".", "AS")
         is_function = after == "(" and word in ("INSERT", "TRUNCATE")
         is_clause = before in ("FOR", "KEY", "DO", "OR") or (before == "THEN" and is_in_merge)
         if is_verb and not (is_name or is_function or is_clause) and after not in ",)=":

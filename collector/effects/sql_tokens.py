@@ -40,6 +40,8 @@ def statements_in(text: str, system: str) -> Iterator[list[str]]:
             tokens = []
         elif found.lastgroup == "name":
             tokens.append(found["name"])
+        elif system == "duckdb" and found[0][0] == ":":  # It has `alias:table`, and no `:parameter`.
+            tokens += filter(None, found[0].partition(":"))
         elif found.lastgroup != "comment":
             tokens.append(found[0])
     if tokens:

@@ -27,6 +27,10 @@ def duckdb(text):
     return {"db.system": "duckdb", "db.statement": text}
 
 
+def mysql(text):
+    return {"db.system": "mysql", "db.statement": text}
+
+
 def redis(text):
     return {"db.system": "redis", "db.statement": text}
 
@@ -62,17 +66,17 @@ def one(condition):
     [
         (sql("DELETE FROM audit; INSERT INTO users VALUES (1)"), "DELETE audit, INSERT users"),
         (sql("WITH a AS (INSERT INTO audit (n) VALUES (1)) DELETE FROM t2"), "INSERT audit, DELETE t2"),
-        (sql("WITH a AS (INSERT INTO audit (n) VALUES (f(1))) SELECT hit()"), "INSERT audit, SELECT hit"),
+        (sql("WITH a AS (INSERT INTO audit (n) VALUES (abs(1))) SELECT hit()"), "INSERT audit, SELECT hit"),
         (sql("TRUNCATE audit, ONLY shop.t3"), "TRUNCATE audit, TRUNCATE t3"),
         (sql("TRUNCATE audit CASCADE"), "TRUNCATE audit, TRUNCATE None"),
         (sql("DROP TABLE IF EXISTS a, b"), "DROP a, DROP b"),
-        (sql("UPDATE a x JOIN b y ON f(1, 2) SET x.n = 1, y.n = 2"), "UPDATE a, UPDATE b"),
+        (sql("UPDATE a x JOIN b y ON mod(1, 2) SET x.n = 1, y.n = 2"), "UPDATE a, UPDATE b"),
         (sql("UPDATE a SET n = 1, m = 2 FROM b, c"), "UPDATE a"),
         (sql("DELETE FROM a USING b, c RETURNING d, e"), "DELETE a"),
         (sql("WITH x AS (DELETE FROM a), y AS (SELECT 1) SELECT 1, 2"), "DELETE a"),
         (sql("INSERT INTO a (n) SELECT 1 ON CONFLICT (n) DO UPDATE SET n = 2"), "INSERT a, UPDATE a"),
         (sql("MERGE INTO a USING b ON 1 WHEN MATCHED THEN DELETE"), "MERGE a, DELETE a"),
-        (sql("INSERT OR REPLACE INTO a (n) VALUES (nextval('n'), f(1))"), "INSERT a, UPDATE a, DELETE a"),
+        (sql("INSERT OR REPLACE INTO a (n) VALUES (nextval('n'), f(1))"), "INSERT a, UPDATE a, DELETE a, SELECT f"),
         (sql("UPDATE OR REPLACE a SET n = 1"), "UPDATE a, DELETE a"),
         (sql("ALTER TABLE a RENAME TO b"), "ALTER a, ALTER b"),
         (sql("ALTER TABLE a RENAME n TO m"), "ALTER a"),
@@ -101,18 +105,33 @@ def one(condition):
         (sql(r"SELECT E'it''s \''; DELETE FROM a -- it's gone"), "DELETE a"),
         (sql("SELECT generate_invoice(7), to_archive(1)"), "SELECT generate_invoice, SELECT to_archive"),
         (sql("SELECT to_regclass('a'), jsonb_build_object(), has_table_privilege('a'), generate_series(1, 2)"), ""),
-        (sql("SELECT log(1), hit()"), "SELECT log, SELECT hit"),
+        (sql("SELECT log(1), shop.log(1), pg_catalog.lower(n), hit()"), "SELECT log, SELECT hit"),
         (sql("WITH x (n) AS (SELECT hit()) SELECT * FROM x"), "SELECT hit"),
         (sql("SELECT * FROM (SELECT hit()) t (n)"), "SELECT hit"),
         (sql("SELECT n FROM teas, hit(n) h (a) JOIN LATERAL shop.main.log(n) ON true"), "SELECT hit, SELECT log"),
-        (sql("SELECT extract(YEAR FROM picked(n)) FROM teas t (n) JOIN cups USING (n), unnest(n)"), ""),
+        (sql("SELECT extract(YEAR FROM now()) FROM teas t (n) JOIN cups USING (n), unnest(n)"), ""),
         (sql("SELECT n FROM teas UNION SELECT hit()"), "SELECT hit"),
         (sql("VALUES (hit())"), "VALUES hit"),
         (sql("SELECT hit() FROM generate_series(1, 2) g (n)"), "SELECT hit"),
         (sql("WITH x AS (SELECT 1) SELECT hit(n) FROM (VALUES (1)) v (n), x"), "SELECT hit"),
         (sql("SELECT hit() FROM pg_catalog.generate_series(1, 2)"), "SELECT hit"),
         (sql("CREATE TABLE a AS SELECT * FROM hit()"), "CREATE a, SELECT hit"),
-        (sql("CREATE TABLE a (n int DEFAULT hit()) AS SELECT f(n) FROM b"), "CREATE a"),
+        (sql("CREATE TABLE a (n varchar(3)) AS SELECT hit(n) FROM b"), "CREATE a, SELECT hit"),
+        (sql("SELECT hit(n) FROM teas WHERE seen(n) ORDER BY ranked(n)"), "SELECT hit, SELECT seen, SELECT ranked"),
+        (sql("SELECT DISTINCT ON (n) hit(n) FROM teas"), "SELECT hit"),
+        (sql("SELECT * FROM teas, hit(n) AS (a int)"), "SELECT hit"),
+        (sql("UPDATE a SET (n, m) = (1, 2) WHERE n > 1 RETURNING hit(n)"), "UPDATE a, SELECT hit"),
+        (sql("SELECT pg_stat_reset(), table_to_xml('a') FROM b"), "SELECT pg_stat_reset, SELECT table_to_xml"),
+        (sql("SELECT similarity(a, b), c::character varying(3), CAST(d AS vector(3)) FROM teas ORDER BY random()"), ""),
+        (sql("WITH x (n) AS (SELECT 1), y (m) AS MATERIALIZED (TABLE x) SELECT count(*) FILTER (WHERE n) FROM y"), ""),
+        (sql("SELECT 1 FROM teas, unnest(n) WITH ORDINALITY u (a, b) GROUP BY GROUPING SETS (a)"), ""),
+        (mysql("SELECT group_concat(n), hit(n) FROM teas USE INDEX (i) WHERE MATCH (a) AGAINST (?)"), "SELECT hit"),
+        (mysql("INSERT teas (n) VALUE (uuid()) ON DUPLICATE KEY UPDATE n = VALUES(n)"), "INSERT teas, UPDATE teas"),
+        ({"db.statement": "SELECT strftime(?, n), hit(n) FROM teas"}, "SELECT hit"),
+        (sql("SELECT datepart(n) FROM teas; INSERT a VALUES (newid())") | {"db.system": "mssql"}, "INSERT a"),
+        (duckdb("SELECT list_sum(n) FROM query_table('teas')"), "SELECT query_table"),
+        (sql("PREPARE add AS INSERT INTO a VALUES ($1)"), ""),
+        (sql("COPY a (n) TO '/a.csv'; COPY a TO PROGRAM 'gzip'"), "COPY {file}, COPY None"),
         (sql("SET @n = hit(); SET sql_mode = (SELECT concat(@@sql_mode, 'a'))"), "SELECT hit"),
         (duckdb("SET VARIABLE n = nextval('ids'); SET threads = 2"), "SELECT nextval"),
         (duckdb("SET log_query_path = 'q.log'; FROM enable_logging()"), "SET None, FROM enable_logging"),
@@ -169,6 +188,7 @@ def test_every_write_of_a_text_is_found(span, writes):
         (sql("CREATE TABLE a AS SELECT 1 FROM b"), "b"),
         (sql("CREATE TABLE a AS TABLE b; INSERT INTO a (n) TABLE c; INSERT INTO TABLE a VALUES (1)"), "b c"),
         (sql("SELECT n INTO a FROM b"), "b"),
+        (duckdb("COPY a TO 'a.csv'; COPY (FROM x:b) TO 'b.csv'"), "a b"),
         (sql("COPY pivot TO STDOUT"), "pivot"),
         (sql("COPY (SELECT 1 FROM a, b) TO STDOUT"), "a b"),
         (sql("DELETE FROM a; COPY a FROM STDIN; REVOKE SELECT ON a FROM bob; CREATE INDEX i ON a USING gin (n)"), ""),
@@ -238,6 +258,13 @@ def test_a_routine_may_make_any_write_unless_it_is_harmless_or_of_another_kind_o
     assert decided(one({"effect_target": "tidy"}), sql("CALL tidy()")).holds
 
 
+def test_a_write_that_calls_only_harmless_routines_writes_its_own_table_alone():
+    insert, no_user = sql("INSERT INTO teas VALUES (slug(?))"), never({"effect_target": "users"})
+    assert not decided(no_user, insert, harmless="effect_target = 'price'").holds
+    assert decided(no_user, insert, harmless="effect_target = 'slug'").holds
+    assert not decided(never("writes"), insert, harmless="effect_target = 'slug'").holds
+
+
 def test_a_table_with_no_schema_is_in_the_default_one():
     assert not decided(never("effect_target LIKE 'public.%'"), TWO).holds
     assert decided(never("effect_target LIKE 'billing.%'"), TWO).holds
@@ -265,7 +292,11 @@ def test_a_span_is_harmless_if_each_of_its_writes_is():
         *(
             (never(condition), sql(text))
             for text in ("CALL tidy()", "SELECT tidy()", "EXECUTE tidy", "DO $$ BEGIN DELETE FROM teas; END $$")
-            for condition in ({"db.operation.name": "DELETE"}, {"effect": "db.write", "effect_target": "teas"})
+            for condition in (
+                {"db.operation.name": "DELETE"},
+                {"effect": "db.write", "effect_target": "teas"},
+                {"effect": "db.read", "effect_target": "teas"},
+            )
         ),
         (never({"db.operation.name": "DEL"}), redis("EVALSHA ? ?")),
         (never({"effect_target": "secret"}), redis("GET ?")),
