@@ -15,11 +15,14 @@ from analysis.judging.evidence import Scope, identity
 from analysis.judging.older_keys import with_older_keys
 from analysis.judging.query_shape import QueryError, Shape
 from analysis.judging.readings import Unknowns, readings
+from analysis.judging.transactions import TRANSACTION, uncommitted
 from collector.errors import UsageError, nearest
 from collector.rows import Span
 
 _WHAT_WAS_DONE = {"effect", "effect_target", "writes", "db.operation.name", "db.collection.name"}
-_HOW_IT_ENDED = re.compile(r"status|status_message|error\.type|process\.exit\.code|.+\.status_code")
+_HOW_IT_ENDED = re.compile(
+    r"status|status_message|error\.type|process\.exit\.code|.+\.status_code|span_harness\.transaction"
+)
 
 
 class Decision(Struct, frozen=True):
@@ -149,20 +152,9 @@ class Count(Check, frozen=True):
         too_many = self.at_most is not None and len(met) > self.at_most
         hopeless = too_many and not self.where.looks_around
         holds = self.at_least <= len(met) and not too_many
-        if holds and self._is_met_only_by_failures(engine, met):
-            found = (
-                f"but {'it' if len(met) == 1 else 'each of them'} failed\n"
-                "To expect an attempt that fails, add `status: error` to the condition."
-            )
-            return Decision(False, found, marked=met)
+        if holds and self.at_least and (undone := not_done(engine, self.query, met, scope, self.at_least)):
+            return undone
         return Decision(holds, f"found {len(met)}", hopeless, met)
-
-    def _is_met_only_by_failures(self, engine: Engine, met: Sequence[Span]) -> bool:
-        """Whether it expects something done, says nothing of how that ended, and every attempt failed."""
-        if self.is_absence or any(span.status != "error" for span in met):
-            return False
-        columns = engine.shape(self.query.text).names
-        return not _WHAT_WAS_DONE.isdisjoint(columns) and not any(map(_HOW_IT_ENDED.fullmatch, columns))
 
     def _depends_on(self, engine: Engine, unknowns: Unknowns) -> bool:
         is_open = self.at_most is not None and unknowns.leave_open(engine, self.where)
@@ -192,6 +184,8 @@ class Each(Check, frozen=True):
             asked = "".join(map(str, self.where.values)) or "".join(self.where.text.split("'")[1::2])
             return Decision(False, f"found no such span{nearest(asked, (span.name for span in scope.spans))}")
         broken = [span for span, holds in chosen if not holds]
+        if not broken and (undone := not_done(engine, self.query, [span for span, _ in chosen], scope)):
+            return undone
         hopeless = bool(broken) and not (self.where.looks_around or self.holds.looks_around)
         return Decision(not broken, f"but it is false or NULL for {len(broken)} of {len(chosen)}", hopeless, broken)
 
@@ -249,6 +243,27 @@ def query_check(query: Sql, equals: Any, rows: Sequence[Any] | None) -> Query:
 def matching(engine: Engine, condition: Sql, scope: Scope) -> list[Span]:
     rows = engine.per_span([is_true(condition)], scope)
     return [span for span, (met,) in zip(scope.spans, rows, strict=True) if met]
+
+
+def not_done(engine: Engine, query: Sql, met: Sequence[Span], scope: Scope, needed: int = 1) -> Decision | None:
+    """The failure of a check that expects something done and says nothing of how it ended, if it was only attempted."""
+    columns = engine.shape(query.text).names
+    if _WHAT_WAS_DONE.isdisjoint(columns) or any(map(_HOW_IT_ENDED.fullmatch, columns)):
+        return None
+    if all(span.status == "error" for span in met):
+        found = (
+            f"but {'it' if len(met) == 1 else 'each of them'} failed\n"
+            "To expect an attempt that fails, add `status: error` to the condition."
+        )
+        return Decision(False, found, marked=met)
+    lost = uncommitted(met, scope.spans)
+    if len(met) - len(lost) < needed:
+        found = (
+            f"but {'it was' if len(met) == 1 else f'{len(lost)} of {len(met)} were'} not committed in this call\n"
+            f'To expect a write that is rolled back, or committed later, add `"{TRANSACTION}" IS NOT NULL`.'
+        )
+        return Decision(False, found, marked=lost)
+    return None
 
 
 def _comparable(value: Any) -> Any:

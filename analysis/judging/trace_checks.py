@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from analysis.judging.checks import Check, Count, Decision, Each, matching
+from analysis.judging.checks import Check, Count, Decision, Each, matching, not_done
 from analysis.judging.conditions import Condition, Sql, is_true, predicate
 from analysis.judging.engine import Engine
 from analysis.judging.evidence import Lineage, Scope
@@ -60,7 +60,8 @@ class Through(Check, frozen=True):
                     found = f"but no span with {condition} is beneath one with {self.stops[number - 1]} on that path"
                     return Decision(False, found, marked=reached)
             reached = met
-        return Decision(True)
+        last = self.stops[-1]
+        return not_done(engine, Sql(f"FROM spans WHERE {last.text}", last.values), reached, scope) or Decision(True)
 
 
 class OnLogs(Check, frozen=True):
