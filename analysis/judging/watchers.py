@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from analysis.judging.evidence import Source
+from collector.effects.layers import DATABASE_SUFFIXES
 from collector.effects.of_a_span import may_write_other_files
 from collector.rows import AGENT_SCOPE, FAMILIES, SYSCALLS_SCOPE, Span
 
@@ -21,6 +22,7 @@ WRITES = "writes"
 """Stands beside the families where no write of any kind could have gone unseen."""
 
 _WATCHED, _UNWATCHED = "span_harness.watched", "span_harness.unwatched"
+_OPERATION = "span_harness.file.operation"
 _OF_SYSCALLS = frozenset({"file", "process", "connect", WRITES})
 """strace cannot tell a query from a request, but it sees each as a `connect`, which may be a write."""
 _OVER_SOCKETS = frozenset({"db", "http", "message", "rpc"})
@@ -31,6 +33,8 @@ class Watched(NamedTuple):
     families: frozenset[str]
     gaps: str
     """Why a family is not among them, where that is known."""
+    hidden: frozenset[str] = frozenset()
+    """Those that the call is seen to have left to something which sends no spans. No span is a witness for them."""
 
 
 def watched_in(spans: Sequence[Span], straced: Source | None) -> Watched:
@@ -64,11 +68,21 @@ def unknown_effects(spans: Sequence[Span], straced: Source | None) -> list[Span]
 
 def less_what_is_hidden(watched: Watched, spans: Sequence[Span], straced: Source | None) -> Watched:
     """Takes out the families of which one of the effects may hide a member."""
-    families, gaps = watched.families, dict.fromkeys(filter(None, [watched.gaps]))
-    for hidden, why in _hiding(spans, straced):
-        families -= hidden
-        gaps[f"{why}, which is not named in `harmless`"] = None
-    return Watched(families, "; ".join(gaps))
+    hiding = list(_hiding(spans, straced))
+    hidden = frozenset[str]().union(*(families for families, _ in hiding))
+    families = watched.families - hidden
+    reasons = [why for _, why in hiding]
+    # Most such files are no database, so a program's own spans of its statements are still believed.
+    if write := next(filter(_is_a_native_write, spans), None):
+        families -= {"db"}
+        reasons.append(f"a database that no agent sees may have written {write.effect_target!r}")
+    gaps = [watched.gaps, *(f"{why}, which is not named in `harmless`" for why in reasons)]
+    return Watched(families, "; ".join(dict.fromkeys(filter(None, gaps))), hidden)
+
+
+def may_hide(span: Span) -> bool:
+    """False for a span that hides no family, whatever `harmless` and the other spans make of it."""
+    return span.writes is None or span.effect in ("db.write", "file.write")
 
 
 def _hiding(spans: Sequence[Span], straced: Source | None) -> Iterator[tuple[frozenset[str], str]]:
@@ -80,8 +94,8 @@ def _hiding(spans: Sequence[Span], straced: Source | None) -> Iterator[tuple[fro
     # A database in the process writes files in native code. Only strace sees those, and only an agent the statements.
     if statement := next((it for it in spans if not _is_straced(it, straced) and _may_write_files(it)), None):
         yield frozenset({"file"}), f"only `syscalls` sees the files of the statement {statement.name!r}"
-    if write := next(filter(_is_a_native_write, spans), None):
-        yield frozenset({"db"}), f"a database that no agent sees may have written {write.effect_target!r}"
+    if write := next(filter(_replaces_a_database, spans), None):
+        yield frozenset({"db"}), f"any table may have changed with the file {write.effect_target!r}"
 
 
 def _is_straced(span: Span, straced: Source | None) -> bool:
@@ -96,6 +110,12 @@ def _may_write_files(span: Span) -> bool:
 def _is_a_native_write(span: Span) -> bool:
     """A span of strace's has an effect only if no other explains it."""
     return span.effect == "file.write" and bool(span.writes) and span.origin.scope_name == SYSCALLS_SCOPE
+
+
+def _replaces_a_database(span: Span) -> bool:
+    """A database makes its own file, and its later changes to it are statements."""
+    is_a_database = span.effect == "file.write" and (span.effect_target or "").endswith(DATABASE_SUFFIXES)
+    return is_a_database and bool(span.writes) and json.loads(span.attributes).get(_OPERATION) != "create"
 
 
 def _feeds_a_child(span: Span) -> bool:

@@ -122,6 +122,8 @@ class CheckRecord(Record, frozen=True):
     watched: str | None = None
     """For an absence, the kinds of effect that were watched in every process that worked for its call."""
     unwatched: str | None = None
+    hidden: str | None = None
+    """The kinds of effect that its call left to something which sends no spans."""
     rule: str | None = None
     """The suite's rule of which it is a part. The fields below are only for such a check."""
     action: str | None = None

@@ -4,10 +4,10 @@
 -- The absence checks that held, and the conditions under `dispatch`, on whose absence a success rests.
 SELECT server, sql, parameters, expected, if(rule IS NULL, checks.location, calls.location) AS location,
     coalesce(unproven, excepted), call_id, position, test_id, coalesce(watched, ''), coalesce(unwatched, ''),
-    rule, checks.action
+    coalesce(hidden, ''), rule, checks.action
 FROM stored.checks JOIN calls USING (run_id, call_id) WHERE run_id = {run} AND absence AND verdict = 'passed'
 UNION ALL
-SELECT server, sql, parameters, expected, location, unproven, NULL, position, NULL, '', '', NULL, NULL
+SELECT server, sql, parameters, expected, location, unproven, NULL, position, NULL, '', '', '', NULL, NULL
 FROM stored.dispatch_conditions
 WHERE run_id = {run} AND server IN (SELECT server FROM calls WHERE run_id = {run} AND observed AND outcome = 'ok')
 ORDER BY test_id, location, position, call_id;

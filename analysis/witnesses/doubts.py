@@ -35,6 +35,7 @@ class Absence(NamedTuple):
     watched: str
     """The kinds of effect that were watched in every process that worked for the call."""
     unwatched: str
+    hidden: str
     rule: str | None = None
     """The suite's rule of which it is a part."""
     action: str | None = None
@@ -89,6 +90,12 @@ class Doubts:
             lacking = need.beside_a_watcher if is_watched else need
             if lacking and (server, lacking) not in self._witnessed:
                 yield self._unwitnessed(server, lacking, absence.unwatched if lacking.families else "")
+            elif not need.families.isdisjoint(absence.hidden.split()):
+                yield Doubt(
+                    f"{printable(absence.unwatched)}\nWhat that did has no span, whatever else {server} reports.\n"
+                    "Name it in `harmless`, give the server `syscalls: true`, or ask the backend with a probe.",
+                    False,
+                )
 
     def _read_values(self, server: str, field: Field) -> Values:
         return Values(

@@ -15,7 +15,7 @@ from collector.rows import AGENT_SCOPE, SYSCALLS_SCOPE
 _ADDRESS = re.compile(r"[\d.]+|.*:.*|/.*")
 """A host that is no name."""
 _DNS_PORT = "53"
-_DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
+DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 _OF_A_HOOKED_CLIENT = re.compile(
     rf"{AGENT_SCOPE}.*|@opentelemetry/instrumentation-(http|undici|pg|mysql2|ioredis|redis|redis-4|mongodb)"
     r"|opentelemetry\.instrumentation\.(urllib3?|requests|httpx|aiohttp_client|psycopg2?|asyncpg|pymysql|redis|pymongo)"
@@ -183,7 +183,7 @@ def _signs_seen(seen: Report) -> Iterator[Hashable]:
         path = str(attributes.get("file.path"))
         file = PurePosixPath(path.removesuffix(".wal"))
         yield from (("path", path), ("database", file.name))
-        if file.suffix in _DATABASE_SUFFIXES:
+        if file.suffix in DATABASE_SUFFIXES:
             yield from (("database", file.stem), "unnamed database")
 
 

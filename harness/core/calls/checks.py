@@ -12,7 +12,7 @@ from analysis.judging.checks import Check, Decision, Query
 from analysis.judging.effects import with_effects
 from analysis.judging.evidence import Scope, Source, identity
 from analysis.judging.query_shape import Shape
-from analysis.judging.watchers import Watched, less_what_is_hidden, watched_in
+from analysis.judging.watchers import Watched, less_what_is_hidden, may_hide, watched_in
 from analysis.records.testing import CheckRecord
 from collector.conventions import conventions
 from collector.errors import UsageError
@@ -130,6 +130,7 @@ class Checks:
             unproven=verdict.unproven,
             watched=" ".join(sorted(watched.families)) if watched else None,
             unwatched=watched.gaps if watched else None,
+            hidden=" ".join(sorted(watched.hidden)) if watched else None,
         )
 
     @property
@@ -143,7 +144,7 @@ class Checks:
     def _vouched_for(self) -> Watched:
         """What was watched, less what the call may have done through a program, a socket, a statement or a file."""
         scope = self._call.scope()
-        if not self.straced and all(span.writes is not None and span.effect != "db.write" for span in scope.spans):
+        if not any(map(may_hide, scope.spans)):
             return self.watched()
         return less_what_is_hidden(self.watched(), self.with_effects(scope).spans, self.straced)
 

@@ -74,7 +74,11 @@ function writing(operation, path, isNew = false, origin = undefined) {
   if (!hasMadeALink && hasASpan(path)) return undefined;
   const real = changedBy(operation, path);
   if (NO_FILE.test(real) || hasASpan(real)) return undefined;
-  const attributes = { "file.path": real, "span_harness.file.named": real === path ? undefined : path };
+  const attributes = {
+    "file.path": real,
+    "span_harness.file.named": real === path ? undefined : path,
+    "span_harness.file.operation": isNew ? "create" : undefined,
+  };
   const span = startEffect("fs", operation, attributes, origin);
   return (succeeded) => {
     if (!span.stop() || !succeeded || hasASpan(real)) return;
