@@ -18,14 +18,16 @@ function noteOwnClientSpan(span) {
   queueMicrotask(() => (latest = undefined));
 }
 
-/** Whether the stock instrumentation of a library has just started a span for the call that the agent now sees. */
-function isReportedByStock(library) {
+/** The span that the stock instrumentation of a library has just started for the call that the agent now sees. */
+function stockSpanOf(library) {
   const span = latest;
   const scope = span?.instrumentationScope ?? span?.instrumentationLibrary;
-  if (scope?.name !== `@opentelemetry/instrumentation-${library}`) return false;
+  if (scope?.name !== `@opentelemetry/instrumentation-${library}`) return undefined;
   latest = undefined;
-  return relyOn(span, STATEMENT_KEYS);
+  return relyOn(span, STATEMENT_KEYS) ? span : undefined;
 }
+
+const isReportedByStock = (library) => stockSpanOf(library) !== undefined;
 
 /** Whether a `traceparent` names an open span of the program's for the request that carries it. */
 function isSentByProgram(traceparent) {
@@ -54,4 +56,4 @@ function relyOn(span, keys) {
   return true;
 }
 
-module.exports = { isReportedByStock, isSentByProgram, noteOwnClientSpan };
+module.exports = { isReportedByStock, isSentByProgram, noteOwnClientSpan, stockSpanOf };

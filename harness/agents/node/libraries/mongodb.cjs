@@ -3,7 +3,8 @@
 
 const { endAfter, startEffect } = require("../effects.cjs");
 const { isReportedByStock } = require("../own_clients.cjs");
-const { observe } = require("../witness.cjs");
+const { IDLE, OPEN, noteStatement } = require("../transactions.cjs");
+const { attempt, observe } = require("../witness.cjs");
 
 const HOUSEKEEPING = /^(hello|ismaster|ping|saslStart|saslContinue|authenticate|endSessions)$/i;
 
@@ -35,9 +36,21 @@ function start(self, namespace, command) {
 function connection({ exports: { Connection } }, blame) {
   // Up to 6.3 it takes a callback, and its pool loses the context.
   if (Connection.prototype.command.constructor.name !== "AsyncFunction") throw new Error("a version before 6.4");
-  observe(blame, Connection.prototype, "command", (self, [namespace, command]) => {
+  observe(blame, Connection.prototype, "command", (self, [namespace, command, options]) => {
     if (isReportedByStock("mongodb") || HOUSEKEEPING.test(Object.keys(command)[0])) return undefined;
-    return endAfter(start(self, namespace, command));
+    const span = start(self, namespace, command);
+    const end = endAfter(span);
+    const transaction = options?.session?.transaction; // A session makes a new one for each transaction.
+    if (!transaction || command.abortTransaction) return end;
+    if (!command.commitTransaction) {
+      if (options.session.inTransaction()) noteStatement(transaction, span, { after: OPEN });
+      return end;
+    }
+    const noteCommit = (reply) => {
+      attempt(blame, () => noteStatement(transaction, span, { text: "COMMIT", after: IDLE }));
+      return reply;
+    };
+    return (error, promise) => end(error, promise?.then(noteCommit));
   });
 }
 

@@ -1,19 +1,25 @@
 // Gives a span to each statement of `mysql2`, and runs its callbacks in the context of the work that gave them.
 "use strict";
 
+const { BEGIN, COMMIT, OTHER, stepsOf } = require("../boundaries.cjs");
 const { active, bindCallback, bindEvents, bound } = require("../context.cjs");
 const { endEffect, startStatement } = require("../effects.cjs");
-const { isReportedByStock } = require("../own_clients.cjs");
-const { observe } = require("../witness.cjs");
+const { stockSpanOf } = require("../own_clients.cjs");
+const transactions = require("../transactions.cjs");
+const { attempt, observe } = require("../witness.cjs");
+
+const IN_TRANSACTION = 1;
+const DEADLOCK = 1213;
+const ROLLING_BACK = ["ChangeUser", "ResetConnection"];
 
 /** The statement of the `query` that is running, as it was before the values were written into it. */
 let unfilled;
-/** Whether the stock instrumentation reports the statement that is being given to a connection. */
-let isReported = false;
+/** The stock instrumentation's span for the statement that is being given to a connection. */
+let stockSpan;
 
 function forget() {
   unfilled = undefined;
-  isReported = false;
+  stockSpan = undefined;
 }
 
 function connection({ exports: Connection }, blame) {
@@ -21,18 +27,44 @@ function connection({ exports: Connection }, blame) {
   observe(blame, Connection.prototype, "connect", (_, args) => bindCallback(args));
   observe(blame, Connection.prototype, "query", (_, [statement]) => {
     unfilled = statement?.sql ?? statement;
-    isReported = isReportedByStock("mysql2");
+    stockSpan = stockSpanOf("mysql2");
     return forget;
   });
   observe(blame, Connection.prototype, "execute", () => {
-    isReported = isReportedByStock("mysql2");
+    stockSpan = stockSpanOf("mysql2");
     return forget;
   });
   observe(blame, Connection.prototype, "addCommand", (self, [command]) => {
-    const statement = statementOf(command);
-    const needsSpan = statement !== undefined && !isReported;
-    follow(command, needsSpan ? startStatement("mysql2", "mysql", statement, self.config) : undefined);
+    const [text, stock] = [statementOf(command), stockSpan];
+    const span = text !== undefined && !stock ? startStatement("mysql2", "mysql", text, self.config) : undefined;
+    follow(self, command, (error, status) => {
+      if (ROLLING_BACK.includes(command.constructor.name)) transactions.forget(self);
+      if (text === undefined) return;
+      const run = { text, after: stateAfter(error, status), error, readSteps };
+      attempt(blame, () => transactions.noteStatement(self, span ?? stock, run));
+      endEffect(span, error);
+    });
   });
+}
+
+function stateAfter(error, status) {
+  if (error?.errno === DEADLOCK) return transactions.IDLE;
+  if (error || typeof status !== "number") return transactions.UNKNOWN;
+  return status & IN_TRANSACTION ? transactions.OPEN : transactions.IDLE;
+}
+
+/** BEGIN commits what is open, and a server may be set to begin anew after each COMMIT or ROLLBACK. */
+function readSteps(text) {
+  const steps = stepsOf(text);
+  if (steps[0] === BEGIN) return [COMMIT, ...steps];
+  if (steps.length === 1 && steps[0] !== OTHER) return [...steps, BEGIN];
+  return steps;
+}
+
+/** The server's status, from a result that has no rows. Older versions of mysql2 keep it nowhere else. */
+function statusIn(result) {
+  const last = Array.isArray(result) ? result.at(-1) : result;
+  return last?.constructor?.name === "ResultSetHeader" ? last.serverStatus : undefined;
 }
 
 function statementOf(command) {
@@ -41,18 +73,29 @@ function statementOf(command) {
   return kind === "Execute" ? String(command.statement?.query ?? command.sql) : undefined;
 }
 
-function follow(command, span) {
+/** Calls `onOutcome(error, status)` once, ahead of the program's callback. */
+function follow(self, command, onOutcome) {
   const context = active();
+  let status;
+  let isOver = false;
+  const finish = (error) => {
+    if (isOver) return;
+    isOver = true;
+    onOutcome(error, status);
+  };
   const onResult = command.onResult && bound(command.onResult, context);
-  const preparesAReportedOne = isReported && command.constructor.name === "Prepare"; // `execute` goes on from it.
+  const preparedSpan = command.constructor.name === "Prepare" ? stockSpan : undefined; // `execute` goes on from it.
   if (onResult) {
     command.onResult = function (...outcome) {
-      endEffect(span, outcome[0]);
-      isReported = preparesAReportedOne && !outcome[0];
+      status ??= statusIn(outcome[1]);
+      finish(outcome[0]);
+      const outer = stockSpan; // A statement that was prepared before is answered while `execute` is still running.
+      stockSpan = outcome[0] ? undefined : preparedSpan;
       try {
         return onResult.apply(this, outcome);
       } finally {
         forget();
+        stockSpan = outer;
       }
     };
   }
@@ -60,8 +103,10 @@ function follow(command, span) {
     command,
     () => context,
     (event, value) => {
-      if (event === "error") endEffect(span, value);
-      if (event === "end" && !onResult) endEffect(span);
+      if (event === "result") status = statusIn(value);
+      if (event === "end") status = self.serverStatus ?? status; // By the callback, it may be a later statement's.
+      if (event === "error") finish(value);
+      if (event === "end" && !onResult) finish();
     },
   );
 }

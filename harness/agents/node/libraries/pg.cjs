@@ -3,8 +3,13 @@
 
 const { active, bindCallback, bound, currentSpan } = require("../context.cjs");
 const { callSite, endEffect, startStatement } = require("../effects.cjs");
-const { isReportedByStock } = require("../own_clients.cjs");
-const { observe } = require("../witness.cjs");
+const { stockSpanOf } = require("../own_clients.cjs");
+const { ABORTED, IDLE, OPEN, UNKNOWN, noteStatement } = require("../transactions.cjs");
+const { attempt, observe } = require("../witness.cjs");
+
+const STATES = { I: IDLE, T: OPEN, E: ABORTED };
+/** By client, the states in the server's `latest` ReadyForQuery and in the `previous` one. */
+const states = new WeakMap();
 
 /** Where the program called `pool.query`, while the pool hands that statement to a client. */
 let siteOfPoolQuery;
@@ -18,26 +23,46 @@ function client({ exports: Client }, blame) {
     const query = (self._queryQueue ?? self.queryQueue).at(-1);
     if (!query || seen.has(query)) return;
     seen.add(query);
-    follow(query, isReportedByStock("pg") ? undefined : start(self, query));
+    const given = query.text ?? query.cursor?.text ?? self.connection.parsedStatements[query.name];
+    const text = typeof given === "string" ? given : undefined;
+    const stock = stockSpanOf("pg");
+    const span = stock ? undefined : start(self, text);
+    const state = statesOf(self);
+    follow(query, (error) => {
+      // An error comes ahead of its ReadyForQuery.
+      const [before, after] = error ? [state.latest, UNKNOWN] : [state.previous, state.latest];
+      attempt(blame, () => noteStatement(self, span ?? stock, { text, before, after, error }));
+      endEffect(span, error);
+    });
   });
 }
 
-function start(self, query) {
-  const statement = query.text ?? query.cursor?.text ?? self.connection.parsedStatements[query.name];
+function statesOf(self) {
+  if (states.has(self)) return states.get(self);
+  const state = { previous: IDLE, latest: IDLE };
+  states.set(self, state);
+  self.connection.prependListener("readyForQuery", (message) => {
+    state.previous = state.latest;
+    state.latest = STATES[message?.status] ?? UNKNOWN;
+  });
+  return state;
+}
+
+function start(self, text) {
   const origin = { parent: currentSpan(), site: siteOfPoolQuery ?? callSite() };
   siteOfPoolQuery = undefined;
-  return startStatement("pg", "postgresql", typeof statement === "string" ? statement : undefined, self, origin);
+  return startStatement("pg", "postgresql", text, self, origin);
 }
 
 /** The connection calls these methods of a query, a cursor or a stream. */
-function follow(query, span) {
+function follow(query, onOutcome) {
   const context = active();
   const last = (method, errorIn) => {
-    const original = bound(query[method], context);
-    query[method] = function (...args) {
-      endEffect(span, errorIn(args));
+    const original = query[method];
+    query[method] = bound(function (...args) {
+      onOutcome(errorIn(args));
       return original.apply(this, args);
-    };
+    }, context);
   };
   last("handleError", (args) => args[0]);
   last("handleReadyForQuery", () => undefined);

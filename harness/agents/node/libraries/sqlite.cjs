@@ -5,6 +5,7 @@ const { existsSync, statSync } = require("node:fs");
 const { basename, resolve } = require("node:path");
 const { makes } = require("../builtins/files.cjs");
 const { endEffect, startStatement } = require("../effects.cjs");
+const { IDLE, OPEN, noteStatement } = require("../transactions.cjs");
 const { attempt, observe } = require("../witness.cjs");
 
 const stampOf = (path) => statSync(path, { bigint: true, throwIfNoEntry: false })?.mtimeNs;
@@ -17,10 +18,15 @@ function settingJournal(statement, database) {
   return () => stampOf(path) !== before && makes("write", path)?.(true);
 }
 
+const stateOf = (database) => (database.inTransaction ? OPEN : IDLE);
+
+/** `database` is the addon's object, and not the program's. */
 function running(statement, database) {
+  const [text, before] = [String(statement), stateOf(database)];
   const reportJournal = settingJournal(statement, database);
-  const span = startStatement("sqlite", "sqlite", String(statement), { database: basename(database.name) });
+  const span = startStatement("sqlite", "sqlite", text, { database: basename(database.name) });
   return (error) => {
+    noteStatement(database, span, { text, before, after: stateOf(database), error });
     endEffect(span, error);
     reportJournal?.();
   };
@@ -28,8 +34,12 @@ function running(statement, database) {
 
 function addon({ exports }, blame) {
   const { Database, Statement } = exports;
+  const within = (wrapper) => {
+    const hidden = Object.getOwnPropertySymbols(wrapper).map((key) => wrapper[key]);
+    return hidden.find((value) => value instanceof Database) ?? wrapper;
+  };
   for (const method of ["run", "get", "all", "iterate"]) {
-    observe(blame, Statement.prototype, method, (self) => running(self.source, self.database));
+    observe(blame, Statement.prototype, method, (self) => running(self.source, within(self.database)));
   }
   observe(blame, Database.prototype, "exec", (self, [statement]) => running(statement, self));
   observe(blame, Database.prototype, "backup", (_, [, , destination]) => {

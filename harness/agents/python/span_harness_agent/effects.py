@@ -49,21 +49,31 @@ class Effect:
         self.attributes = attributes
         self.layer = layer
         self.span: Span | None = None
+        self.reporter: Any = None  # The program's span, where that reports it instead.
+        self.on_outcome: Callable[[object, BaseException | None], None] | None = None  # Gets the result or the error.
         self.is_running = False
         self.is_chore = False  # Not reported if a worker does it for itself.
 
     def begin(self) -> Span | None:
         outer = inside.get()
         if outer is not None and outer.is_running and outer.covers(self):
+            self.on_outcome = None
             return None
         place = Place()
         if place.marks & origin.EXPORTER or (self.is_chore and place.marks & origin.WORKER):
             return None
-        if self.is_reported_by(place.span) or self.is_reported_by(current.latest_client.get()):
-            return None
+        for theirs in (place.span, current.latest_client.get()):
+            if self.is_reported_by(theirs):
+                self.reporter = theirs
+                return None
         kind = spans.PRODUCER if self.family == "message" else spans.CLIENT
         self.span = place.start(self.name, kind, self.attributes)
         return self.span
+
+    def tell_outcome(self, result: object, error: BaseException | None) -> None:
+        tell, self.on_outcome = self.on_outcome, None  # If it were kept, it would keep a dropped connection open.
+        if tell is not None:
+            tell(result, error)
 
     def end(self, error: BaseException | None = None) -> None:
         """The error's message is left out, as it may quote a value."""
@@ -92,8 +102,10 @@ class Effect:
         return _agree(self.family, self.attributes, theirs)
 
 
-class _Housekeeping(Effect):
-    def __init__(self, layer: str) -> None:
+class Housekeeping(Effect):
+    """A hooked call that has no span."""
+
+    def __init__(self, layer: str | None) -> None:
         super().__init__("", "", {}, layer)
 
     def begin(self) -> None:
@@ -102,7 +114,7 @@ class _Housekeeping(Effect):
 
 def unreported(owner: Any, name: str, family: str, layer: str) -> None:
     """Hook `owner.name` as a library's housekeeping: its sockets, and its hooked calls of one layer, have no span."""
-    reports(owner, name, family, lambda *args, **kwargs: _Housekeeping(layer))
+    reports(owner, name, family, lambda *args, **kwargs: Housekeeping(layer))
 
 
 def _agree(family: str, ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> bool:
@@ -221,6 +233,7 @@ def reports(
             if effect is not None:
                 effect.is_running = False
                 inside.set(outer)
+                effect.tell_outcome(result, error)
                 if finish is None or error is not None:
                     effect.end(error)
                 else:
@@ -258,19 +271,30 @@ def reports(
     replace(owner, name, hooked_async if is_async(original) else hooked)
 
 
-def notices(owner: Any, name: str, family: str, notice: Callable[..., object]) -> None:
-    """Hook `owner.name`, so that `notice` gets its arguments first. This is for calls too frequent for `reports`."""
+def notices(
+    owner: Any,
+    name: str,
+    family: str,
+    notice: Callable[..., object],
+    on_error: Callable[[Any, BaseException], None] | None = None,
+) -> None:
+    """Hook `owner.name`, so that `notice` gets its arguments first. This is for calls too frequent for `reports`.
+
+    If the call raises, `on_error` gets what `notice` returned, and the error.
+    """
     original = getattr(owner, name)
 
     def hooked(*args: Any, **kwargs: Any) -> Any:
-        failure = None
+        noticed = failure = None
         try:
-            notice(*args, **kwargs)
+            noticed = notice(*args, **kwargs)
         except Exception as error:
             failure = error.with_traceback(None)
         try:
             result = original(*args, **kwargs)
         except BaseException as error:
+            if on_error is not None:
+                on_error(noticed, error)
             hide_frame(error)
             raise
         if failure is not None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from .. import effects, work
 from ..effects import Effect
+from . import drivers, transactions
 from .sql import operation, statement
 
 TYPE_CHECKING = False
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 
 _SYSTEM = "postgresql"
+_LIBPQ, _PSYCOPG2, _ASYNCPG = drivers.Libpq(), drivers.Psycopg2(), drivers.Asyncpg()
 
 
 def _sent_by(cursor: Any, query: Any, layer: object = None) -> Effect:
@@ -37,15 +39,64 @@ def _of_a_query(cursor: Any, query: Any = "", *args: Any, **kwargs: Any) -> Effe
 
 
 def psycopg(agent: Agent, module: ModuleType) -> None:
+    def of_a_query(cursor: Any, *args: Any, **kwargs: Any) -> Effect:
+        return _LIBPQ.follow(_of_a_query(cursor, *args, **kwargs), cursor.connection.pgconn)
+
+    def of_a_lazy_query(cursor: Any, *args: Any, **kwargs: Any) -> Effect:
+        connection = cursor.connection
+        driver = drivers.LibpqBeforeSending(begins_a_transaction=not connection.autocommit or _is_in_one(connection))
+        return driver.follow(_of_a_query(cursor, *args, **kwargs), connection.pgconn)
+
     for cursor in (module.Cursor, module.AsyncCursor):
-        for name in ("execute", "executemany", "stream", "copy"):
-            effects.reports(cursor, name, "db", _of_a_query)
+        for name in ("execute", "executemany"):
+            effects.reports(cursor, name, "db", of_a_query)
+        for name in ("stream", "copy"):
+            effects.reports(cursor, name, "db", of_a_lazy_query)
     for cursor in (module.ServerCursor, module.AsyncServerCursor):
-        effects.reports(cursor, "execute", "db", _of_a_query)
+        effects.reports(cursor, "execute", "db", of_a_query)
+    for connection in (module.Connection, module.AsyncConnection):
+        for name in ("commit", "rollback"):
+            _LIBPQ.watch(connection, name, name, lambda self: self.pgconn)
+        effects.notices(
+            connection, "tpc_begin", "db", lambda self, *_, **__: _beginning_two_phases(_LIBPQ, self.pgconn)
+        )
+    effects.reports(module.Transaction, "__enter__", "db", _of_entering_a_block)
+    effects.reports(module.Transaction, "__exit__", "db", _of_leaving_a_block)
+    effects.reports(module.AsyncTransaction, "__aenter__", "db", _of_entering_a_block)
+    effects.reports(module.AsyncTransaction, "__aexit__", "db", _of_leaving_a_block)
     for name in ("exec_", "exec_params", "send_query", "send_query_params"):
         effects.notices(module.pq.PGconn, name, "db", _sending_by_libpq)
     for name in ("exec_prepared", "send_query_prepared"):
         effects.notices(module.pq.PGconn, name, "db", _sending_by_libpq_as_prepared)
+
+
+def _is_in_one(connection: Any) -> bool:
+    return _LIBPQ.state(connection.pgconn) == transactions.OPEN
+
+
+def _beginning_two_phases(driver: transactions.Driver, connection: Any) -> None:
+    if driver.state(connection) == transactions.IDLE:  # Otherwise the driver refuses.
+        transactions.leave_unfollowed(connection)
+
+
+def _of_entering_a_block(block: Any) -> Effect:
+    if _LIBPQ.state(block.pgconn) == transactions.IDLE:
+        return _LIBPQ.method(block.pgconn, "BEGIN")
+    name = block.savepoint_name or f"_pg3_{block.connection._num_transactions + 1}"
+    return _of_a_savepoint(block, "SAVEPOINT", name)
+
+
+def _of_leaving_a_block(block: Any, exc_type: object, exc_val: object, exc_tb: object) -> Effect:
+    is_undone = bool(exc_val) or block.force_rollback
+    if block._outer_transaction:
+        return _LIBPQ.method(block.pgconn, "ROLLBACK" if is_undone else "COMMIT")
+    return _of_a_savepoint(block, "ROLLBACK TO" if is_undone else "RELEASE", block.savepoint_name)
+
+
+def _of_a_savepoint(block: Any, verb: str, name: str) -> Effect:
+    """An inner block's statements go through no cursor. Without them, a write that it undoes would seem to last."""
+    quoted = name.replace('"', '""')
+    return _LIBPQ.follow(_sent_by(block, f'{verb} "{quoted}"'), block.pgconn)
 
 
 def _sending_by_libpq(pgconn: Any, command: bytes, *args: Any, **kwargs: Any) -> None:
@@ -61,9 +112,15 @@ def _report_unless_psycopgs(pgconn: Any, command: bytes) -> None:
     caller = sys._getframe(3).f_globals.get("__name__", "")
     if work.has_begun and not caller.startswith("psycopg"):
         peer = effects.peer(os.fsdecode(pgconn.host), os.fsdecode(pgconn.port))
-        effect = statement(_SYSTEM, command, peer=peer)
+        driver = drivers.LibpqBeforeSending(begins_a_transaction=False)
+        effect = driver.follow(statement(_SYSTEM, command, peer=peer), pgconn)
         effect.begin()
+        effect.tell_outcome(None, None)
         effect.end()
+
+
+def _followed_in_psycopg2(describe: Callable[..., Effect]) -> Callable[..., Effect]:
+    return lambda cur, *args, **kwargs: _PSYCOPG2.follow(describe(cur, *args, **kwargs), cur.connection)
 
 
 def psycopg2(agent: Agent, module: ModuleType) -> None:
@@ -77,25 +134,35 @@ def psycopg2(agent: Agent, module: ModuleType) -> None:
         return unless_in_a_batch
 
     def of_a_copy(direction: str) -> Callable[..., Effect]:
-        return lambda cursor, file, table, *_, **__: _sent_by(cursor, f"COPY {table} {direction}")
+        return _followed_in_psycopg2(
+            lambda cursor, file, table, *_, **__: _sent_by(cursor, f"COPY {table} {direction}")
+        )
+
+    def of_a_procedure(cursor: Any, procname: str, *args: Any) -> Effect:
+        return _sent_by(cursor, f"CALL {procname}()")
 
     def of_a_large_object(connection: Any, oid: int = 0, mode: str = "r", *args: Any, **kwargs: Any) -> Effect:
         return operation(_SYSTEM, "UPDATE" if not oid or "w" in (mode or "") else "SELECT", "pg_largeobject")
 
     cursor = module.extensions.cursor
     for name in ("execute", "executemany", "copy_expert"):
-        effects.reports(cursor, name, "db", inner(_of_a_query))
-    effects.reports(cursor, "callproc", "db", lambda self, procname, *_: _sent_by(self, f"CALL {procname}()"))
+        effects.reports(cursor, name, "db", inner(_followed_in_psycopg2(_of_a_query)))
+    effects.reports(cursor, "callproc", "db", _followed_in_psycopg2(of_a_procedure))
     effects.reports(cursor, "copy_from", "db", of_a_copy("FROM STDIN"))
     effects.reports(cursor, "copy_to", "db", of_a_copy("TO STDOUT"))
     effects.reports(module.extensions.connection, "lobject", "db", of_a_large_object)
     for name in ("write", "truncate", "unlink"):
         effects.reports(module.extensions.lobject, name, "db", lambda *_: of_a_large_object(None))
+    connection = module.extensions.connection
+    for name in ("commit", "rollback"):  # Leaving `with connection:` calls one of these.
+        _PSYCOPG2.watch(connection, name, name)
+    effects.notices(connection, "tpc_begin", "db", lambda self, *_: _beginning_two_phases(_PSYCOPG2, self))
 
 
 def psycopg2_extras(agent: Agent, module: ModuleType) -> None:
+    of_a_batch = _followed_in_psycopg2(lambda cur, sql, *_, **__: _sent_by(cur, sql, "batch"))
     for name in ("execute_values", "execute_batch"):
-        effects.reports(module, name, "db", lambda cur, sql, *_, **__: _sent_by(cur, sql, "batch"))
+        effects.reports(module, name, "db", of_a_batch)
 
 
 def asyncpg(agent: Agent, module: ModuleType) -> None:
@@ -104,7 +171,7 @@ def asyncpg(agent: Agent, module: ModuleType) -> None:
     def sent_on(connection: Any, query: str, *args: Any, **kwargs: Any) -> Effect:
         address = connection._addr
         peer = effects.peer(*address[:2]) if isinstance(address, tuple) else effects.peer(address, None)
-        return statement(_SYSTEM, query, "asyncpg", peer)
+        return _ASYNCPG.follow(statement(_SYSTEM, query, "asyncpg", peer), connection)
 
     def of_a_prepared(prepared: Any, *args: Any, **kwargs: Any) -> Effect:
         return sent_on(prepared._connection, prepared._query)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from .. import current, effects, work
 from ..effects import Effect
+from .transactions import COMMITTED, TRANSACTION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,6 +94,8 @@ def pymongo(agent: Agent, module: ModuleType) -> None:
         elif failure is not None:
             effect.span.set_attribute("error.type", str(failure.get("codeName") or failure.get("errtype") or "error"))
             effect.span.fail()
+        else:
+            effect.tell_outcome(None, None)
         effect.end()
 
     class Listener(module.monitoring.CommandListener):  # type: ignore[misc,name-defined]
@@ -131,7 +134,21 @@ def _of_a_mongo_command(event: Any) -> Effect:
         removes = str(bool(command.get("remove"))).lower()
         upserts = str(any(update.get("upsert") for update in command.get("updates", [command]))).lower()
         attributes["db.query.text"] = f'{name} {{"remove": {removes}, "upsert": {upserts}}}'
-    return Effect("db", name, {**attributes, **effects.peer(*event.connection_id)})
+    effect = Effect("db", name, {**attributes, **effects.peer(*event.connection_id)})
+    if command.get("autocommit") is False:  # A `txnNumber` alone is that of a write which may be retried.
+        _note_transaction(effect, f"{bytes(command['lsid']['id']).hex()}-{int(command['txnNumber'])}")
+    return effect
+
+
+def _note_transaction(effect: Effect, transaction: str) -> None:
+    def succeeded(result: object, error: BaseException | None) -> None:
+        if effect.span is not None:
+            effect.span.set_attribute(COMMITTED, transaction)
+
+    if effect.name == "commitTransaction":
+        effect.on_outcome = succeeded
+    elif effect.name != "abortTransaction":
+        effect.attributes[TRANSACTION] = transaction
 
 
 def _database_of_the_output(command: Mapping[str, Any]) -> str | None:
