@@ -44,6 +44,8 @@ class Change:
         self.time = time_ns()
         self.before = _state(path)
         self.is_written = False
+        self.writes = 0  # Those to the open file that have not raised.
+        self.error: str | None = None  # The class of the error that the last failed one raised.
         self.looks = 0
 
     def operation(self) -> str | None:
@@ -66,7 +68,16 @@ class Change:
         parts = random_parts(self.path)
         if parts:
             attributes["span_harness.file.random"] = " ".join(parts)
-        self.place.start(f"{operation} file", spans.INTERNAL, attributes, self.time).end(self.time)
+        span = self.place.start(f"{operation} file", spans.INTERNAL, attributes, self.time)
+        if self.error is not None and not self.writes and _state(self.path) == self.before:
+            span.set_attribute("error.type", self.error)
+            span.fail()
+        span.end(self.time)
+
+    def note_failure(self, error: BaseException) -> None:
+        """Take back the write that was last counted."""
+        self.writes -= 1
+        self.error = type(error).__qualname__
 
 
 def _state(path: str) -> tuple[int, ...] | None:

@@ -29,18 +29,24 @@ _WRITERS.update(copy_file_range=1, splice=1)
 def watch(agent: Agent) -> None:
     for name, index in _WRITERS.items():
         if hasattr(os, name):
-            effects.notices(os, name, "file", _writer(index))
+            effects.notices(os, name, "file", _writer(index), _note_failure)
     # These cannot wait for the first work: a `csv.writer` that is made at start-up keeps its file's `write`.
     for kind, name, raw_of in _FILE_METHODS:
         agent.exits.at_end.append(_hook_method(kind, name, raw_of))
 
 
-def _writer(index: int) -> Callable[..., None]:
-    def notice(*args: Any, **kwargs: Any) -> None:
-        if work.has_begun:
-            writing(args[index] if index < len(args) else kwargs.get("out_fd", kwargs.get("dst")))
+def _writer(index: int) -> Callable[..., Change | None]:
+    def notice(*args: Any, **kwargs: Any) -> Change | None:
+        if not work.has_begun:
+            return None
+        return writing(args[index] if index < len(args) else kwargs.get("out_fd", kwargs.get("dst")))
 
     return notice
+
+
+def _note_failure(change: Change | None, error: BaseException) -> None:
+    if change is not None and isinstance(error, Exception):
+        change.note_failure(error)
 
 
 def writing(descriptor: Any, is_certain: bool = True) -> Change | None:
@@ -57,6 +63,7 @@ def writing(descriptor: Any, is_certain: bool = True) -> Change | None:
     change = note(path_of(descriptor))
     if is_certain and change is not None:
         change.is_written = True
+        change.writes += 1
     return change
 
 
@@ -91,10 +98,11 @@ def _hook_method(kind: type, name: str, raw_of: Callable[[Any], Any]) -> Callabl
     notice = _lending_file if name == "fileno" else _writing_file
 
     def hooked(file: Any, /, *args: Any, **kwargs: Any) -> Any:
+        change = None
         try:
             raw = raw_of(file)
             if work.has_begun and isinstance(raw, _io.FileIO) and raw.writable():
-                notice(raw)
+                change = notice(raw)
         except (ValueError, AttributeError):  # It is closed or detached, as the method will say.
             pass
         except Exception as error:
@@ -102,6 +110,7 @@ def _hook_method(kind: type, name: str, raw_of: Callable[[Any], Any]) -> Callabl
         try:
             return original(file, *args, **kwargs)
         except BaseException as error:
+            _note_failure(change, error)
             hide_frame(error)
             raise
 
@@ -114,22 +123,24 @@ def _lending_file(raw: _io.FileIO) -> None:
     writing(_descriptor_of(raw), is_certain=False)
 
 
-def _writing_file(raw: _io.FileIO) -> None:
+def _writing_file(raw: _io.FileIO) -> Change | None:
     """A run of writes to one file under one span is noted once."""
     global _latest
     descriptor = _descriptor_of(raw)
     if descriptor in (1, 2):
-        return
+        return None
     file, span, change = _latest
     if file() is raw and span is current.get() and change.place.work.pending.get(change.key) is change:
-        return
+        change.writes += 1
+        return change  # type: ignore[no-any-return]
     change = writing(descriptor)
     if change is None:
-        return
+        return None
     if isinstance(raw.name, str) and _leads_by_a_link(raw.name, change.path):  # It may be open since start-up.
         named(change, raw.name)
     if change.place.work is not None:
         _latest = (ref(raw), current.get(), change)
+    return change
 
 
 def _leads_by_a_link(name: str, path: str) -> bool:
