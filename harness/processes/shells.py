@@ -13,6 +13,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 _SHELL = re.compile(r"(a|ba|da|k|mk|z)?sh|busybox")
 _WAITING_LAUNCHER = re.compile(r"uv|npm( .*)?")
 """The names of those that outlast SIGTERM to wait for their child, which may be a shell."""
@@ -79,10 +81,18 @@ def _pause(pid: int) -> None:
 
 def _awaited_child(parent: Process) -> Process | None:
     """The child whose status a shell would give: the last that it started. None if the group's signals miss it."""
-    everyone = filter(None, (_read(int(name)) for name in os.listdir("/proc") if name.isdecimal()))
-    children = [each for each in everyone if each.parent == parent.pid and each.wait_status is None]
+    members = filter(None, map(_read, _session_of(parent.group)))
+    children = [each for each in members if each.parent == parent.pid and each.wait_status is None]
     last = max(children, key=lambda each: (each.start_ticks, each.pid), default=None)
     return last if last and last.group == parent.group else None
+
+
+def _session_of(leader: int) -> Iterator[int]:
+    """The ids in its Unix session. Asking for that is far quicker than reading each process."""
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if os.getsid(pid) == leader:
+                yield pid
 
 
 def _await(pid: int, is_ready: Callable[[Process], bool], timeout: float) -> Process | None:
@@ -100,10 +110,10 @@ def _signal(pid: int, number: int) -> None:
 def _read(pid: int) -> Process | None:
     """None if it has gone, or there is no /proc."""
     try:
-        with open(f"/proc/{pid}/stat", errors="replace") as file:
-            name, _, rest = file.read().partition("(")[2].rpartition(")")
+        line = Path(f"/proc/{pid}/stat").read_text(errors="replace")
     except OSError:
         return None
+    name, _, rest = line.partition("(")[2].rpartition(")")
     field = dict(enumerate(rest.split(), start=3))  # numbered as in proc_pid_stat(5)
     if 52 not in field:
         return None
