@@ -140,7 +140,7 @@ def test_built_in_modules(rig, project, peers):
         (proxied,) = [attributes(span) for span in take("proxied").spans if span.effect]
         assert (proxied["url.full"], proxied["server.address"]) == ("http://shop.test/teas", "127.0.0.1")
         (renamed,) = [attributes(span) for span in take("virtualHost").spans if span.effect]
-        assert (renamed["server.address"], renamed.get("server.port")) == ("127.0.0.1", None)
+        assert (renamed["server.address"], renamed["server.port"]) == ("127.0.0.1", proxied["server.port"])
         late = take("late")
         eventually(lambda: "file.write last" in late.effects)
         assert late.effects == ["file.write last", "file.write late-callback", "file.write late-promise"]

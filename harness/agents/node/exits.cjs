@@ -13,6 +13,8 @@ const exits = {
   open: new Map(),
   /** Called with the exit status once the program's own listeners have run. */
   onExit: undefined,
+  /** Sends the ended spans that the program's own provider has yet to deliver. */
+  sendHeld: undefined,
   isProviderStopped: false,
   afterDelivery: (then) => (exporter ? exporter.afterDelivery(then) : then()),
   send,
@@ -56,6 +58,7 @@ function giveUpOpenSpans() {
 }
 
 function leave() {
+  exits.sendHeld?.();
   giveUpOpenSpans();
   exporter?.flushSync();
 }

@@ -47,13 +47,18 @@ function eventText({ name, time, attributes }) {
   return `{"name":${quoted(String(name))},"timeUnixNano":"${time}000",${attributesField(attributes)}}`;
 }
 
-/** Takes the fields of the agent's Span. Times are in microseconds, and `kind` is the API's number. */
+/** Takes microseconds, or the SDK's pair of seconds and nanoseconds. */
+const nanoseconds = (time) =>
+  Array.isArray(time) ? BigInt(Math.trunc(time[0])) * 1000000000n + BigInt(Math.trunc(time[1])) : `${time}000`;
+
+/** Takes the fields of the agent's Span. `kind` is the API's number. */
 function spanText({ ids, parent, name, kind, startTime, endTime, attributes, status, events, links }) {
   const above = parent?.spanContext();
   let text = `{${idFields(ids)},"name":${quoted(String(name))},"kind":${(kind | 0) + 1}`;
   if (above?.spanId) text += `,"parentSpanId":${quoted(String(above.spanId))}`;
   text += `,"flags":${above?.isRemote ? 0x301 : 0x101}`;
-  text += `,"startTimeUnixNano":"${startTime}000","endTimeUnixNano":"${endTime}000",${attributesField(attributes)}`;
+  text += `,"startTimeUnixNano":"${nanoseconds(startTime)}","endTimeUnixNano":"${nanoseconds(endTime)}"`;
+  text += `,${attributesField(attributes)}`;
   if (status) text += `,"status":{"code":${status.code | 0},"message":${quoted(String(status.message ?? ""))}}`;
   if (events.length > 0) text += `,"events":[${events.map(eventText)}]`;
   if (links.length > 0) text += `,"links":[${links.map(linkText)}]`;

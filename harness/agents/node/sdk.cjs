@@ -1,20 +1,24 @@
 // Follows the spans of the program's OpenTelemetry SDK. It makes its entry spans say what was watched, and sends a copy
-// of those that the SDK never will: the spans that are open when the process ends, or end after it has shut down.
+// of those that the SDK never will: the spans that are open or undelivered when the process ends, or end after it has
+// shut down.
 "use strict";
 
 const { SPAN_KEY, active, withSpan } = require("./context.cjs");
 const { Entry, entryOf, ofOwnSpans } = require("./entries.cjs");
 const exits = require("./exits.cjs");
+const { followProcessor, takeHeldSpans } = require("./held_spans.cjs");
 const { resourceText, spanText } = require("./otlp.cjs");
 const { KINDS, Span, UNFINISHED, isEntry, microseconds, placeOwnSpan } = require("./spans.cjs");
 const { noteOwnClientSpan } = require("./own_clients.cjs");
-const { replace } = require("./witness.cjs");
+const { FAMILIES, attempt, replace } = require("./witness.cjs");
 
+const BLAME = { library: "the program's provider", families: FAMILIES };
 const resources = new WeakMap();
 
 function adapt(provider) {
   if (typeof provider?.shutdown !== "function" || typeof provider.getTracer !== "function") return;
   exits.watchSigterm();
+  exits.sendHeld = () => attempt(BLAME, () => takeHeldSpans().forEach((span) => sendCopy(span)));
   const followed = new WeakSet();
   replace(provider, "getTracer", (getTracer) => {
     return function (...args) {
@@ -88,8 +92,9 @@ function follow(span, entry) {
 
   function finish(time) {
     if (!exits.open.delete(span)) return;
+    attempt(BLAME, followProcessor, span._spanProcessor);
     end.call(span, time);
-    if (exits.isProviderStopped) sendCopy(span, microseconds(span.endTime));
+    if (exits.isProviderStopped) sendCopy(span);
   }
 
   function value(time) {
@@ -111,17 +116,19 @@ function resourceOf({ resource }) {
   return json;
 }
 
-/** Reads the fields of the SDK's span, of which versions 1 and 2 name the parent and the scope differently. */
+/**
+ * Reads the fields of the SDK's span, of which versions 1 and 2 name the parent and the scope differently. With no
+ * `endTime` it keeps the span's own times to the nanosecond, by which the receiver knows a copy of one that it has.
+ */
 function sendCopy(span, endTime, more) {
   const { name, version } = span.instrumentationScope ?? span.instrumentationLibrary;
-  const startTime = microseconds(span.startTime);
   const copy = spanText({
     ids: span.spanContext(),
     parent: { spanContext: () => span.parentSpanContext ?? { spanId: span.parentSpanId } },
     name: span.name,
     kind: span.kind,
-    startTime,
-    endTime: Math.max(startTime, endTime), // The SDK's clock may be a little ahead.
+    startTime: span.startTime,
+    endTime: endTime ? Math.max(microseconds(span.startTime) + 1, endTime) : span.endTime, // Its clock may be ahead.
     attributes: { ...span.attributes, ...more },
     status: span.status,
     events: span.events.map((event) => ({ ...event, time: microseconds(event.time) })),

@@ -34,7 +34,8 @@ function watchServers() {
 }
 
 function watchClients() {
-  const { ClientRequest } = require("node:http");
+  const { Agent, ClientRequest } = require("node:http");
+  observe(BLAME, Agent.prototype, "addRequest", (agent, args) => clientHooks().addingRequest(agent, args));
   observe(BLAME, ClientRequest.prototype, "_storeHeader", (request, args) =>
     clientHooks().storingHeader(request, args),
   );

@@ -5,7 +5,7 @@ const { SUPPRESSED, active, bindEvents, traceparentOf } = require("../context.cj
 const { endEffect, startEffect } = require("../effects.cjs");
 const { isSentByProgram } = require("../own_clients.cjs");
 const { isReceiver } = require("../environment.cjs");
-const { explain } = require("./sockets.cjs");
+const { explain, portOf } = require("./sockets.cjs");
 
 const OTLP_PATH = /(\/v1\/(traces|metrics|logs)|Service\/Export)$/;
 
@@ -47,17 +47,38 @@ function headerIn(list, name) {
   return index < 0 ? undefined : flat[index + 1];
 }
 
+/** A request does not keep its port, and its `Host` header may name any. So each is noted as its agent is given it. */
+const ports = new WeakMap();
+
+function addingRequest(agent, [request, options]) {
+  if (!options?.socketPath) ports.set(request, agent.options?.port ?? options?.port);
+}
+
+const knownPort = (request) => ports.get(request) ?? (request.socket && portOf(request.socket, request.host));
+
+function describeRequest(request) {
+  const port = knownPort(request);
+  const host = request.host.includes(":") ? `[${request.host}]` : request.host;
+  const attributes = describe(request.method, `${request.protocol}//${host}${port ? `:${port}` : ""}`, request.path);
+  if (attributes && !port) delete attributes["server.port"];
+  return attributes;
+}
+
+/** For a request that stored its header before its agent had it, or that has no agent of Node's. */
+function learnPort(span, request) {
+  if ("server.port" in span.attributes) return;
+  const attributes = describeRequest(request);
+  if (attributes) span.setAttributes(attributes);
+  else span.stop();
+}
+
 /** `_storeHeader(firstLine, headers)` runs once for each request, whichever function and agent made it. */
 function storingHeader(request, args) {
   const header = (name) => (Array.isArray(args[1]) ? headerIn(args[1], name) : request.getHeader(name));
   const given = header("traceparent");
   if (isSentByProgram(given)) return;
-  const host = request.host.includes(":") ? `[${request.host}]` : request.host;
-  const port = /:\d+$/.exec(header("host") ?? "")?.[0] ?? "";
-  const attributes = describe(request.method, `${request.protocol}//${host}${port}`, request.path);
+  const attributes = describeRequest(request);
   if (!attributes) return;
-  // Only that header tells the port, and the program may have named another host in it.
-  if (!String(header("host")).startsWith(host)) delete attributes["server.port"];
   const context = active();
   const span = startEffect("http", request.method, attributes);
   if (!given && span.parent) args[0] += `traceparent: ${traceparentOf(span)}\r\n`;
@@ -66,6 +87,7 @@ function storingHeader(request, args) {
     request,
     () => context,
     (event, value) => {
+      if (event === "socket" || event === "error") learnPort(span, request);
       if (event === "response" || event === "upgrade" || event === "connect") answered(span, value.statusCode);
       if (event === "response") bindEvents(value, () => context); // Its socket may have been opened by other work.
       if (event === "error") end(span, value);
@@ -118,4 +140,4 @@ const undici = {
   failed: ({ request, error }) => end(ofUndici.get(request), error),
 };
 
-module.exports = { answered, describe, end, storingHeader, undici };
+module.exports = { addingRequest, answered, describe, end, storingHeader, undici };

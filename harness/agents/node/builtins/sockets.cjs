@@ -66,6 +66,12 @@ function explain(socket, isExplained) {
   if (line) line.isExplained = isExplained;
 }
 
+/** The port to which a socket was connected, unless that is of another host, such as a proxy. */
+function portOf(socket, host) {
+  const { attributes } = lines.get(socket) ?? lines.get(socket._parent) ?? {};
+  return attributes?.["server.address"] === host ? attributes["server.port"] : undefined;
+}
+
 function addressOf(args) {
   const [first, second] = Array.isArray(args[0]) ? args[0] : args;
   if (typeof first === "object" && first !== null) return first;
@@ -135,4 +141,4 @@ function watchStreams() {
   }
 }
 
-module.exports = { BLAME, Line, explain, follow, watchDatagrams, watchStreams };
+module.exports = { BLAME, Line, explain, follow, portOf, watchDatagrams, watchStreams };
