@@ -24,7 +24,7 @@ from analysis.judging.dispatch import Outcome, Rule, read_call
 from analysis.judging.evidence import Scope, Source, Trace
 from analysis.merging.rewrite import rewriting
 from analysis.records.plan import ActionRecord, ConfigurationRecord, PlanRecord
-from analysis.records.testing import AdoptionRecord, CallRecord, DispatchRecord, SessionRecord
+from analysis.records.testing import AdoptionRecord, CallRecord, SessionRecord
 from analysis.run_file import RunFile
 from analysis.schema import Record, scripts
 from analysis.text.waterfall import tree
@@ -95,7 +95,7 @@ def records_of(run: RunFile, run_id: str, subject: Subject, cases: Sequence[Case
                 outcome=reading.outcome,
             )
             calls.append((call, attempt))
-            records += [DispatchRecord(call_id=call_id, **structs.asdict(one)) for one in reading.dispatches]
+            records += [one.record(call_id) for one in reading.dispatches]
             records += [AdoptionRecord(call_id=call_id, trace_id=top.trace_id, span_id=span.span_id) for span in spans]
     if not calls:
         whose = f" of the service {subject.service}" if subject.service else ""

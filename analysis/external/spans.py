@@ -63,7 +63,7 @@ def judged_traces(run: RunFile, run_id: str, rule: Rule) -> Iterator[JudgedTrace
             for row in of_trace:
                 origin = Origin(0, row[9], row[10], "", "", "", "")
                 spans.append(Span(origin, *row[:9], "{}"))  # type: ignore[call-arg]
-                marks[row[1]] = Marks(row[11], row[12], row[13], row[14:18], Exchange(*row[18] or ()))
+                marks[row[1]] = Marks(row[11], row[12], row[13], row[14:19], Exchange(*row[19] or ()))
             yield JudgedTrace(spans, marks)
     except duckdb.Error as error:
         raise UsageError(f"the dispatch rule cannot be applied: {first_line(error)}") from None

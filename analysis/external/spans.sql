@@ -3,7 +3,7 @@ WITH judged AS (
     SELECT trace_id, span_id, parent_span_id, name, kind, status, status_message, start_ns, end_ns, sender, service,
         (attributes ->> '/test.case.name') AS test, (attributes ->> '/test.suite.name') AS suite,
         (attributes ->> '/test.case.result.status') AS result,
-        ({0}) AS said, ({1}) AS previewed, ({2}) AS refused, ({3}) AS error,
+        ({0}) AS said, ({1}) AS previewed, ({2}) AS refused, ({3}) AS error, ({4}) AS bypassed,
         -- The request of a server span, by the conventions' keys or their older ones.
         CASE WHEN kind = 'server' THEN [
             coalesce(attributes ->> '/http.request.method', attributes ->> '/http.method', ''),

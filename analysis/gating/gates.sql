@@ -190,7 +190,7 @@ SELECT run_id, 'warning', NULL, format('exports that were rejected, wholly or in
 FROM stored.rejections SEMI JOIN stored.plans USING (run_id) GROUP BY run_id;
 
 -- name: dispatches
--- A server dispatched an action outside its catalog, only others than the one asked for, or none.
+-- A server dispatched an action outside its catalog, only others than the one asked for, or none, or middleware answered.
 WITH named AS (
     -- A call that is spelled as its surface takes it asks for no catalog action, so nothing can differ from it.
     SELECT d.*, location, catalog_read, actions.action IS NOT NULL AS asked_in_catalog, alias_of,
@@ -205,18 +205,25 @@ SELECT run_id, if(bool_and(alias_of IS NOT DISTINCT FROM action), 'notice', 'war
     format('{}: a call for {} dispatched {}', server, asked, action)
 FROM named WHERE asked_in_catalog AND NOT ran_asked GROUP BY run_id, server, asked, action
 UNION ALL
-SELECT run_id, if(bool_or(outcome = 'ok'), 'warning', 'notice'), min(location), format(
+SELECT run_id, if(bool_or(outcome IN ('ok', 'bypassed')), 'warning', 'notice'), min(location), format(
     '{} dispatched {}, which is not in its catalog{}', configuration, action,
-    if(bool_or(outcome = 'ok'), '', '; no such call succeeded')
+    if(bool_or(outcome IN ('ok', 'bypassed')), '', '; no such call succeeded')
 )
 FROM named WHERE catalog_read AND NOT in_catalog
     -- A catalog that counts no methods says nothing of them: a call for a list of tools is not outside it.
     AND (kind <> 'method' OR (run_id, configuration) IN (SELECT (run_id, configuration) FROM stored.actions WHERE kind = 'method'))
 GROUP BY run_id, configuration, action
 UNION ALL
+SELECT run_id, if(bool_or(outcome = 'ok'), 'notice', 'warning'), min(location) FILTER (outcome = 'bypassed'), format(
+    '{}: middleware answered {} before its handler ran, in {} of its calls; such a success earns no credit',
+    server, action, count(*) FILTER (outcome = 'bypassed')
+)
+FROM named WHERE in_catalog GROUP BY run_id, server, action HAVING bool_or(outcome = 'bypassed')
+UNION ALL
 SELECT run_id, 'warning', min(location), format(
-    '{}: no span named an action for {} of the calls that succeeded, such as {}; set `dispatch.action` to the attribute that does',
-    server, count(*), arg_min(action, location)
+    '{}: no span named an action for {} of the calls that succeeded, such as {}; set `dispatch.action` to the attribute that does{}',
+    server, count(*), arg_min(action, location),
+    if(bool_or(kind = 'route'), ', unless middleware answered before a route was chosen', '')
 )
 FROM calls SEMI JOIN stored.actions USING (run_id, configuration, kind, action) ANTI JOIN stored.dispatches USING (run_id, call_id)
 WHERE role = 'test' AND observed AND outcome = 'ok'

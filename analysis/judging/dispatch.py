@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, Literal, Protocol, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from analysis.judging.conditions import Sql, is_true
 from analysis.judging.evidence import Scope, Trace, children_by_parent
+from analysis.records.testing import DispatchRecord
 from collector.rows import SYSCALLS_SCOPE, Span
 from collector.sql import identifier
 
@@ -14,6 +16,8 @@ Outcome = Literal["previewed", "refused", "error", "ok"]
 """A call's outcome is the first of these that its reply and spans match."""
 
 _PRECEDENCE = get_args(Outcome).index
+_IS_BYPASSED = Sql("""contains(attributes, '"span_harness.bypassed":true')""")
+"""An agent says so where middleware answered, and the handler of the route never ran."""
 
 
 class Rule(Struct, frozen=True):
@@ -27,7 +31,7 @@ class Rule(Struct, frozen=True):
 
     def expressions(self) -> list[Sql]:
         action = Sql(f"CASE WHEN kind <> 'client' THEN ({self.action.text}\n)::VARCHAR END", self.action.values)
-        return [action, is_true(self.previewed), is_true(self.refused), is_true(self.error)]
+        return [action, is_true(self.previewed), is_true(self.refused), is_true(self.error), _IS_BYPASSED]
 
 
 class Evaluator(Protocol):
@@ -42,6 +46,12 @@ class Dispatch(Struct, frozen=True):
     span_id: str
     action: str
     outcome: Outcome
+    is_bypassed: bool = False
+    """Whether middleware answered, so that a success shows nothing of the action."""
+
+    def record(self, call_id: str) -> DispatchRecord:
+        outcome = "bypassed" if self.is_bypassed and self.outcome == "ok" else self.outcome
+        return DispatchRecord(call_id=call_id, span_id=self.span_id, action=self.action, outcome=outcome)
 
 
 class Reading(Struct, frozen=True):
@@ -90,7 +100,7 @@ def read_call(
     own_spans = 0
     relayed = trace.relayed(scope.spans)
     for span, row in zip(spans, evaluator.per_span(rule.expressions(), Scope(spans)), strict=True):
-        said, previewed, refused, error = row
+        said, previewed, refused, error, is_bypassed = row
         action = identify(said) if said else None
         outcome = _outcome_of(span, previewed, refused, error)
         is_own = trace.is_own(span) or span.span_id in relayed
@@ -102,14 +112,14 @@ def read_call(
         if is_outermost or action == asked or (is_the_servers and outcome != "error"):
             outcomes.append(outcome)
         if action:
-            named.append(Dispatch(span.span_id, action, outcome))
+            named.append(Dispatch(span.span_id, action, outcome, is_bypassed))
     if any(each.action not in meant for each in named):
         outermost = _outermost(trace, scope, {each.span_id for each in named})
         named = [each for each in named if each.span_id in outermost or each.action in meant]
     if named and all(each.action != asked for each in named):
         outcomes.append(named[0].outcome)  # the server ran another action in place of the one asked for
     overall = min(outcomes, key=_PRECEDENCE)
-    dispatches = [Dispatch(each.span_id, each.action, min(overall, each.outcome, key=_PRECEDENCE)) for each in named]
+    dispatches = [replace(each, outcome=min(overall, each.outcome, key=_PRECEDENCE)) for each in named]
     return Reading(own_spans >= rounds, overall, dispatches)
 
 

@@ -115,7 +115,7 @@ SELECT
     calls.kind,  -- The kind of action.
     calls.action AS asked,  -- The action that the call asked for.
     dispatches.action,  -- The action that the span names.
-    dispatches.outcome,  -- ok, error, refused or previewed.
+    dispatches.outcome,  -- ok, error, refused, previewed, or bypassed for a success that middleware gave.
     actions.action IS NOT NULL AS in_catalog,  -- Whether the configuration's catalog has the action.
     dispatches.span_id,  -- The span.
     calls.configuration,  -- The configuration.

@@ -8,7 +8,7 @@ SELECT
     meaning  -- What earns it.
 FROM (VALUES
     (1, 'asserted', 'a passing test''s call that succeeded, and whose dispatch named the action'),
-    (2, 'unobserved', 'the same, but no dispatch arrived'),
+    (2, 'unobserved', 'the same, but no dispatch arrived, or middleware answered before the handler ran'),
     (3, 'dispatched', 'a call that succeeded, in a suite that gives no verdicts'),
     (4, 'swept', 'a call that succeeded with nothing expected of it, such as a sweep''s'),
     (5, 'error-path', 'a passing test''s call that ended in an error'),
@@ -38,14 +38,16 @@ WITH named AS (
             WHEN tests.outcome = 'skipped' THEN 'skipped'
             WHEN tests.outcome IS DISTINCT FROM 'passed' AND role <> 'unjudged' THEN 'failed'
             WHEN ended IN ('previewed', 'refused') THEN ended
-            WHEN ended IS DISTINCT FROM 'ok' THEN 'error-path'
+            WHEN ended IS NULL OR ended NOT IN ('ok', 'bypassed') THEN 'error-path'
             WHEN role = 'unjudged' THEN 'dispatched'
             WHEN role = 'sweep' THEN 'swept'
-            WHEN dispatched AND observed THEN 'asserted'
+            WHEN dispatched AND observed AND ended = 'ok' THEN 'asserted'
             ELSE 'unobserved'
         END AS state
     FROM named LEFT JOIN stored.tests USING (run_id, test_id)
-    WHERE sent OR tests.outcome <> 'passed'
+    WHERE (sent OR tests.outcome <> 'passed')
+        -- With neither a verdict nor a handler that ran, a call shows nothing.
+        AND NOT (role = 'unjudged' AND ended IS NOT DISTINCT FROM 'bypassed')
     UNION
     SELECT run_id, configuration, kind, action, test_id, NULL, 'skipped'
     FROM stored.mentions JOIN stored.actions USING (run_id, configuration, action)

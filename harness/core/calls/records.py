@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from analysis.judging.evidence import Scope
-from analysis.records.testing import AdoptionRecord, CallRecord, DispatchRecord
+from analysis.records.testing import AdoptionRecord, CallRecord
 from harness.base.comparing import brief
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def record_final_scope(call: CallEngine, scope: Scope) -> None:
     """A row can be replaced but not taken back, so dispatches and adopted spans are written only after the drain."""
     call_id, recording = call.trace.trace_id, call.session.run.recording
     for it in call.reading.dispatches:
-        DispatchRecord(call_id=call_id, span_id=it.span_id, action=it.action, outcome=it.outcome).save(recording)
+        it.record(call_id).save(recording)
     for span in scope.spans:
         if span.trace_id != call_id:
             AdoptionRecord(call_id=call_id, trace_id=span.trace_id, span_id=span.span_id).save(recording)

@@ -14,11 +14,15 @@ const EXCHANGE = Symbol("the request that is being served");
 /** By the request and by the response, or by the stream of HTTP/2. */
 const exchanges = new WeakMap();
 
-/** One request and its answer. A framework's hook sets `route`, or a function that will know it at the end. */
+/**
+ * One request and its answer. A framework's hook sets `route`, or a function that will know it at the end. It may set
+ * `wasBypassed`, which says at the end whether middleware answered, and the handler of the route never ran.
+ */
 class Exchange {
   constructor(method, target, headers, isEncrypted) {
     this.method = method;
     this.route = undefined;
+    this.wasBypassed = undefined;
     this.span = spanOfStock();
     this.isAgents = !this.span;
     if (this.isAgents) {
@@ -40,6 +44,8 @@ class Exchange {
     if (!span.isRecording()) return;
     const route = typeof this.route === "function" ? this.route() : (this.route ?? routeOfABundle(this.request));
     if (route && !span.attributes["http.route"]) span.setAttribute("http.route", String(route));
+    if (this.wasBypassed?.()) span.setAttribute("span_harness.bypassed", true);
+    this.wasBypassed = undefined; // It refers to the request.
     if (!span.isProvisional) return;
     if (route) span.updateName(`${this.method} ${route}`);
     span.setAttribute("http.response.status_code", status);

@@ -1,4 +1,4 @@
-// Tells the span of a request which route of Express, Fastify or Koa took it.
+// Tells the span of a request which route of Express, Fastify or Koa took it, and whether its handler ran.
 "use strict";
 
 const { currentExchange, exchangeOf } = require("../builtins/http_server.cjs");
@@ -22,8 +22,11 @@ function express(module, blame) {
   const handle = Layer.prototype.handleRequest ? "handleRequest" : "handle_request";
   observe(blame, Layer.prototype, handle, (layer, [request]) => {
     const pattern = patterns.get(layer);
-    const exchange = (layer.route || pattern !== "/") && exchangeOf(request);
+    const exchange = exchangeOf(request);
     if (!exchange) return;
+    exchange.wasBypassed ??= () => wasBypassed(request, exchange.steps ?? [], patterns);
+    if ("method" in layer) (exchange.steps ??= []).push(layer); // It is one of a route's functions.
+    if (!layer.route && pattern === "/") return;
     const mounts = (exchange.mounts ??= new Map()); // The pattern behind each `baseUrl` that the request has had.
     const base = request.baseUrl ?? "";
     if (layer.route) {
@@ -40,11 +43,46 @@ function express(module, blame) {
   });
 }
 
+/**
+ * Middleware that answers before any route is chosen leaves the span with no route, and so with no credit. The root is
+ * the exception, since an empty route is taken for it.
+ */
+function wasBypassed({ app, method, originalUrl, route }, steps, patterns) {
+  if (route) {
+    const handler = handlerOf(route, method);
+    return handler !== undefined && !steps.includes(handler);
+  }
+  const hasRoot = (router) =>
+    router?.stack?.some?.(
+      (layer) => patterns.get(layer) === "/" && (layer.route ? handlerOf(layer.route, method) : hasRoot(layer.handle)),
+    );
+  return /^\/(\?|$)/.test(originalUrl) && hasRoot(app?.lazyrouter ? app._router : app?.router);
+}
+
+/** The route's last function for the method, or else for all methods. One with four parameters takes errors. */
+function handlerOf(route, method) {
+  const steps = route.stack?.filter((layer) => layer.handle.length < 4) ?? [];
+  const last = (name) => steps.findLast((layer) => layer.method === name);
+  return last(method.toLowerCase()) ?? (method === "HEAD" ? last("get") : undefined) ?? last(undefined);
+}
+
 /** Fastify's router finds the route before any of the program's hooks can answer. */
 function fastify({ exports: Router }, blame) {
+  const followed = new WeakSet();
+  const handling = (_, [request]) => {
+    const exchange = exchangeOf(request?.raw);
+    if (exchange) exchange.wasBypassed = () => false;
+  };
   observe(blame, Router.prototype, "find", () => (_, found) => {
     const exchange = currentExchange();
-    if (exchange) exchange.route ??= found?.store?.config?.url;
+    const route = found?.store;
+    if (!exchange || exchange.route || !route?.config?.url) return;
+    exchange.route = route.config.url;
+    // A plugin for CORS answers OPTIONS in a hook by design, for a route that it adds only to be reached.
+    if (exchange.method === "OPTIONS" || typeof route.handler !== "function") return;
+    if (!followed.has(route)) observe(blame, route, "handler", handling);
+    followed.add(route);
+    exchange.wasBypassed = () => true;
   });
 }
 

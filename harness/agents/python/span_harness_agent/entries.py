@@ -26,6 +26,7 @@ class Entry(Span):
         parent = spans.parse_traceparent(traceparent) or agent.root
         super().__init__(agent.exporter, _SCOPE, name, kind, parent, attributes)
         self.events: list[tuple[str, Any, int]] = []
+        self.successor: Any = None  # The program's own span, once that has taken this one's place.
         self._blocks: list[tuple[Any, ...]] = []
 
     def __enter__(self) -> Entry:
@@ -55,6 +56,10 @@ class Entry(Span):
     ) -> None:
         self.events.append((name, attributes, timestamp or time_ns()))
         super().add_event(name, attributes, timestamp)
+
+    def give_way_to(self, successor: Any) -> None:
+        self.successor = successor
+        self.discard()
 
     def send_elsewhere(self) -> bool:
         """Send the span through the program's own provider, if it has one. `sdk` replaces this."""

@@ -159,7 +159,7 @@ class _Tracer(trace.Tracer):
             parent, own_ids = replaced.parent, replaced.as_parent()
         span = RecordedSpan(agent.exporter, self._encoded_scope, name, number, parent, attributes, start_time, own_ids)
         if replaced is not None:
-            replaced.discard()
+            replaced.give_way_to(span)
         elif number in (spans.CLIENT, spans.PRODUCER):
             current.latest_client.set(span)
         span.ids = trace.SpanContext(span.trace_id, span.span_id, False, trace.TraceFlags(span.flags), ids.trace_state)

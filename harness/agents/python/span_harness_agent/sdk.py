@@ -49,7 +49,7 @@ def adapt(agent: Agent, module: ModuleType) -> None:
             elif kind in (CLIENT, PRODUCER):
                 current.latest_client.set(span)
         if replaced is not None:
-            replaced.discard()
+            replaced.give_way_to(span)
         if span.parent is not None and span.parent.is_remote:
             note_call(span.context.trace_id)
 

@@ -8,6 +8,7 @@ from functools import partial
 
 from .. import current
 from ..hooks import replace, wraps
+from . import middleware
 from .requests import in_hand, noting_status, of_wsgi, serve_asgi
 
 TYPE_CHECKING = False
@@ -52,6 +53,7 @@ def _hook_asgi(agent: Agent, owner: Any) -> None:
 
 def flask(agent: Agent, module: ModuleType) -> None:
     _hook_wsgi(agent, module.Flask)
+    middleware.flask(module)
 
     @wraps(module.Flask, "preprocess_request")
     def routed(original: Original, /, *args: Any, **kwargs: Any) -> Any:
@@ -62,6 +64,8 @@ def flask(agent: Agent, module: ModuleType) -> None:
 
 
 def django_routes(agent: Agent, module: ModuleType) -> None:
+    middleware.django(module)
+
     @wraps(module.BaseHandler, "resolve_request")
     def resolve(original: Original, /, *args: Any, **kwargs: Any) -> Any:
         match, request = original(*args, **kwargs), in_hand()
@@ -80,6 +84,7 @@ def django_asgi(agent: Agent, module: ModuleType) -> None:
 
 def starlette(agent: Agent, module: ModuleType) -> None:
     """FastAPI's routes are Starlette's."""
+    middleware.starlette(module)
     _hook_asgi(agent, module.Starlette)
     routing = sys.modules["starlette.routing"]
 

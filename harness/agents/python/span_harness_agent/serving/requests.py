@@ -20,10 +20,17 @@ class Request(Entry):
         attributes = {"http.request.method": method, "url.path": target.partition("?")[0], "url.scheme": scheme}
         super().__init__(agent, method, spans.SERVER, traceparent, attributes)
         self.mounted_at = ""  # The routes of the applications that hold the one which is answering.
+        self.has_reached_router = False
 
     def routed(self, route: str) -> None:
         self.set_attribute("http.route", route)
         self.update_name(f"{self.attributes['http.request.method']} {route}")
+
+    def bypassed(self) -> None:
+        """Say that middleware answered, and the handler of the route never ran."""
+        span = self.successor or self
+        if span.is_recording():
+            span.set_attribute("span_harness.bypassed", True)
 
     def answered(self, status: object) -> None:
         """`status` is a number, or a line such as `200 OK`."""
