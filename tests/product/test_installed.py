@@ -133,7 +133,7 @@ def test_native_windows_is_refused_in_one_line(module):
     assert "WSL" in line
 
 
-def test_only_the_watchers_of_files_read_proc():
-    """macOS has none. strace is for Linux alone, and the agents name a descriptor in another way there."""
-    portable = [path for path in sources() if not {"agents", "syscalls"} & set(path.parts)]
+def test_only_what_can_do_without_it_reads_proc():
+    """macOS has none. strace and the look behind a shell are for Linux alone, and the agents have another way there."""
+    portable = [path for path in sources() if not {"agents", "syscalls", "shells.py"} & set(path.parts)]
     assert [path for path in portable if re.search(r"""["'`]/proc\b""", (ROOT / path).read_text())] == []
