@@ -37,6 +37,14 @@ class Watched(NamedTuple):
     """Those that the call is seen to have left to something which sends no spans. No span is a witness for them."""
 
 
+class Hiding(NamedTuple):
+    """An effect behind which there may be others, of these families, that have no span."""
+
+    span: Span
+    families: frozenset[str]
+    why: str
+
+
 def watched_in(spans: Sequence[Span], straced: Source | None) -> Watched:
     """`straced` is the source of the process that ran under strace, if one did."""
     entries = _entry_spans(spans)
@@ -68,10 +76,10 @@ def unknown_effects(spans: Sequence[Span], straced: Source | None) -> list[Span]
 
 def less_what_is_hidden(watched: Watched, spans: Sequence[Span], straced: Source | None) -> Watched:
     """Takes out the families of which one of the effects may hide a member."""
-    hiding = list(_hiding(spans, straced))
-    hidden = frozenset[str]().union(*(families for families, _ in hiding))
+    found = list(hiding(spans, straced))
+    hidden = frozenset(family for each in found for family in each.families)
     families = watched.families - hidden
-    reasons = [why for _, why in hiding]
+    reasons = [each.why for each in found]
     # Most such files are no database, so a program's own spans of its statements are still believed.
     if write := next(filter(_is_a_native_write, spans), None):
         families -= {"db"}
@@ -85,17 +93,17 @@ def may_hide(span: Span) -> bool:
     return span.writes is None or span.effect in ("db.write", "file.write")
 
 
-def _hiding(spans: Sequence[Span], straced: Source | None) -> Iterator[tuple[frozenset[str], str]]:
+def hiding(spans: Sequence[Span], straced: Source | None) -> Iterator[Hiding]:
     for span in unknown_effects(spans, straced):
         if span.effect == "process" or (_feeds_a_child(span) and not _is_straced(span, straced)):
-            yield FAMILIES, f"no watcher sees into the program {span.effect_target!r}"
+            yield Hiding(span, FAMILIES, f"no watcher sees into the program {span.effect_target!r}")
         elif span.effect == "connect":
-            yield _OVER_SOCKETS, f"no watcher sees into the socket to {span.effect_target!r}"
+            yield Hiding(span, _OVER_SOCKETS, f"no watcher sees into the socket to {span.effect_target!r}")
     # A database in the process writes files in native code. Only strace sees those, and only an agent the statements.
-    if statement := next((it for it in spans if not _is_straced(it, straced) and _may_write_files(it)), None):
-        yield frozenset({"file"}), f"only `syscalls` sees the files of the statement {statement.name!r}"
+    if sent := next((it for it in spans if not _is_straced(it, straced) and _may_write_files(it)), None):
+        yield Hiding(sent, frozenset({"file"}), f"only `syscalls` sees the files of the statement {sent.name!r}")
     if write := next(filter(_replaces_a_database, spans), None):
-        yield frozenset({"db"}), f"any table may have changed with the file {write.effect_target!r}"
+        yield Hiding(write, frozenset({"db"}), f"any table may have changed with the file {write.effect_target!r}")
 
 
 def _is_straced(span: Span, straced: Source | None) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.judging.watchers import WRITES
-from analysis.witnesses.forbidden import Field, Kind, Test, is_true_of_some
+from analysis.witnesses.forbidden import Field, Kind, Test, forbidden_kinds, is_true_of_some
 from collector.rows import AGENT_SCOPE, EFFECTS, FAMILIES
 from collector.sql import literal
 
@@ -95,6 +95,11 @@ def needs_of(kind: Kind, values: Sequence[Any]) -> Iterator[Need]:
             tests_of[table, relation].append(test)
     for (table, relation), tests in tests_of.items():
         yield from _needs_of_table(table, relation, tests, values)
+
+
+def families_forbidden(query: str, values: Sequence[Any]) -> set[str]:
+    """The kinds of effect that an absence check is about."""
+    return {family for kind in forbidden_kinds(query) for need in needs_of(kind, values) for family in need.families}
 
 
 def texts_of(kind: Kind, values: Sequence[Any]) -> Iterator[Text]:

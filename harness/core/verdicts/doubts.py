@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from analysis.judging.checks import matching
 from analysis.judging.evidence import ROUNDING_NS, Lineage, Scope, began_within, identity, in_order, is_unfinished
 from analysis.judging.jobs import jobs_not_run
-from analysis.judging.watchers import unknown_effects
+from analysis.judging.watchers import hiding, may_hide, unknown_effects
+from analysis.witnesses.needs import families_forbidden
 from collector.rows import Span
 from harness.core.calls.checks import Verdict
 from harness.core.calls.engine import CallEngine
@@ -100,18 +101,31 @@ class Doubts:
         return bool(counted) and all(span.kind == "producer" for span in counted)
 
     def _unknown_writes(self, call: CallEngine, verdict: Verdict, scope: Scope) -> Iterator[Doubt]:
-        if all(span.writes is not None for span in scope.spans):
-            return
-        spans = call.checks.with_effects(scope).spans
-        unknown = unknown_effects(spans, call.checks.straced)
-        in_doubt = set(map(id, unknown))
-        at_worst = [replace(span, writes=True) if id(span) in in_doubt else span for span in spans]
-        if not verdict.check.decide(self._run.engine, Scope(at_worst, scope.logs)).holds:
+        if unknown := self._overturning_if_they_wrote(call, verdict, scope):
             yield Doubt(
                 f"it is not known whether {unknown[0].effect_target or unknown[0].name!r} wrote\n"
                 "If it changes nothing that matters, name it in `harmless`.",
                 unknown,
             )
+
+    def _overturning_if_they_wrote(self, call: CallEngine, verdict: Verdict, scope: Scope) -> list[Span]:
+        if all(span.writes is not None for span in scope.spans):
+            return []
+        scope = call.checks.with_effects(scope)
+        unknown = unknown_effects(scope.spans, call.checks.straced)
+        in_doubt = set(map(id, unknown))
+        at_worst = [replace(span, writes=True) if id(span) in in_doubt else span for span in scope.spans]
+        return [] if verdict.check.decide(self._run.engine, replace(scope, spans=at_worst)).holds else unknown
+
+    def _hiding_what_is_forbidden(self, call: CallEngine, verdict: Verdict, scope: Scope) -> list[Span]:
+        if verdict.unproven or not verdict.check.is_absence or not any(map(may_hide, scope.spans)):
+            return []
+        query = verdict.check.query
+        return [
+            found.span
+            for found in hiding(call.checks.with_effects(scope).spans, call.checks.straced)
+            if found.families & families_forbidden(query.text, query.values)
+        ]
 
     def _find_lost_in(self, session: Session) -> list[Span]:
         spans = self._strays.around(session)
@@ -141,7 +155,7 @@ class Doubts:
     def _overturning(
         self, call: CallEngine, verdict: Verdict, scope: Scope, suspects: Sequence[Span]
     ) -> Sequence[Span]:
-        """The suspects that would fail the check if they were the call's."""
+        """The suspects that would fail the check if they were the call's, or leave it in doubt."""
         if not suspects:
             return ()
         logs = [
@@ -149,11 +163,17 @@ class Doubts:
             *(replace(log, trace_id=call.trace.trace_id) for log in self._run.evidence.logs_of(suspects)),
         ]
         adopted = _as_the_calls_own(call, scope, suspects)
-        decision = call.checks.decide(verdict.check, Scope(in_order([*scope.spans, *adopted]), logs))
-        if decision.holds:
-            return ()
-        at_fault = set(map(identity, decision.marked))
-        return [span for span, copy in zip(suspects, adopted, strict=True) if identity(copy) in at_fault] or suspects
+        together = Scope(in_order([*scope.spans, *adopted]), logs)
+
+        def among(marked: Sequence[Span]) -> list[Span]:
+            at_fault = set(map(identity, marked))
+            return [span for span, copy in zip(suspects, adopted, strict=True) if identity(copy) in at_fault]
+
+        decision = call.checks.decide(verdict.check, together)
+        if not decision.holds:
+            return among(decision.marked) or suspects
+        unknown = self._overturning_if_they_wrote(call, verdict, together)
+        return among(unknown) or among(self._hiding_what_is_forbidden(call, verdict, together))
 
     def _without_background(self, session: Session, spans: list[Span], among: Sequence[Span]) -> list[Span]:
         """Leaves out those that `background` matches, or that are beneath one of `among` that it matches."""

@@ -35,6 +35,18 @@ add(
     sending(INSERT | {"context": "lost"}, checks=[{"sql": "FROM span_ancestors WHERE name = 'INSERT'"}]),
     fails="no call's context",
 )
+WATCHED = {"span_harness.watched": "db http message file process rpc connect"}
+PROGRAM = {"name": "touch", "attributes": {"process.executable.name": "touch"}, "context": "lost"}
+SOCKET = {"name": "connect", "attributes": {"server.address": "db.internal"}, "context": "lost"}
+for what, lost, condition, fails in [
+    ("program", PROGRAM, "writes", "no call's context"),
+    ("program", PROGRAM, "effect = 'file.write'", "no call's context"),
+    ("socket", SOCKET, "effect = 'db.write'", "no call's context"),
+    ("socket", SOCKET, "effect = 'file.write'", ()),
+    ("background program", PROGRAM | {"name": "heartbeat"}, "writes", ()),
+]:
+    step = call("write", args={"attributes": WATCHED, "spans": [lost]}, spans=[{"never": condition}])
+    add(f"a {what} with no context, and {condition}", step, fails=fails)
 OLDER = {"name": "SELECT", "attributes": {"db.statement": "SELECT 1"}}
 NEWER = {"name": "INSERT", "attributes": {"db.query.text": "INSERT INTO teas VALUES (1)"}}
 for older_key, condition in {"statement": "LIKE 'INSERT%'", "operation": "= 'INSERT'"}.items():
