@@ -138,6 +138,10 @@ def _is_bare_error(result: Any) -> bool:
 
 
 def _has_graphql_errors(result: Any) -> bool:
+    """A batch is answered with a list of responses."""
+    if isinstance(result, list):
+        is_a_batch = all(isinstance(each, dict) and each.keys() <= _GRAPHQL_KEYS for each in result)
+        return is_a_batch and any(map(_has_graphql_errors, result))
     if not isinstance(result, dict) or not result.keys() <= _GRAPHQL_KEYS:
         return False
     errors = result.get("errors")

@@ -43,6 +43,8 @@ add("outcome alone does not vouch", call("worded", args=FAILED, expect={"outcome
 add("error texts are turned off", call("read", args=naming("read", key="app.action") | FAILED), server="keyed")
 add("the suite's own text", call("read", args={"reply": {"a": "Fehler"}}), server="modal", fails="text matches")
 add("GraphQL errors in a 200", call("POST /graphql", expect={"status": 200}), server="web", fails="GraphQL `errors`")
+BATCH = [{"data": {"tea": 1}}, {"errors": [{"message": "no"}]}]
+add("GraphQL errors in a batch", call("worded", args={"reply": {"result": BATCH}}), fails="GraphQL `errors`")
 
 add("a misspelt tool", call("agnet", expect=ERROR), fails=[*UNLISTED, "did you mean agent"])
 add("an unknown tool that is meant", call("agnet", expect={"unlisted": True}))
