@@ -26,13 +26,14 @@ VOLATILE_READS = (
     "|pg_lock_status|pg_sequence_last_value|pg_export_snapshot|pg_.*collation_actual_version|pg_relpages"
     "|pg_stat_statements_info|pg_ident_file_mappings|pg_hba_file_rules|pg_prepared_xact"
 )
-POSTGRESQL = f"""
+FUNCTIONS = f"""
 SELECT proname FROM pg_proc
-WHERE NOT (prorettype || proargtypes::oid[]) && '{{internal,cstring,trigger}}'::regtype[]::oid[]
+WHERE pronamespace::regnamespace::text <test> 'public'
+    AND NOT (prorettype || proargtypes::oid[]) && '{{internal,cstring,trigger}}'::regtype[]::oid[]
     AND proname NOT LIKE '%\\_to\\_xml%'  -- These read the tables that a text names.
 GROUP BY proname HAVING bool_and(provolatile <> 'v') OR proname ~ '^({VOLATILE_READS})$';
-SELECT word FROM pg_get_keywords() WHERE catcode <> 'U';
 """
+POSTGRESQL = FUNCTIONS.replace("<test>", "<>") + "SELECT word FROM pg_get_keywords() WHERE catcode <> 'U';"
 MYSQL = """
 SELECT topic.name FROM mysql.help_topic topic JOIN mysql.help_category category USING (help_category_id)
 WHERE category.name REGEXP 'Functions|Operators|Constructors|Data Types|XML|GTID'
@@ -53,6 +54,7 @@ def main(postgresql: str, mysql: str, mariadb: str) -> None:
     of_sqlite = sqlite3.connect(":memory:").execute("SELECT name FROM pragma_function_list WHERE name GLOB '[a-z]*'")
     functions = {
         "postgresql": names_from(postgresql, POSTGRESQL),
+        "extensions": names_from(postgresql, FUNCTIONS.replace("<test>", "=")),
         "mysql": names_from(mysql, MYSQL) | names_from(mariadb, MARIADB),
         "sqlite": {name for (name,) in of_sqlite},
     }

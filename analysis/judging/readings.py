@@ -21,11 +21,13 @@ from collector.rows import Span
 
 _FIELDS = {"effect_target": "effect_target", "db.collection.name": "db_collection", "db.operation.name": "db_operation"}
 """The columns in which the writes and reads of one span differ, each with its field of `Span`."""
-_ADDRESS, _PORT = "server.address", "server.port"
+_TABLE, _ADDRESS, _PORT = "db.collection.name", "server.address", "server.port"
 _FILLED = _FIELDS | {_ADDRESS: "server_address"}
 """With the port, which is in the attributes alone, the columns that a span may leave unknown."""
 _ANY_OTHER = "\N{REPLACEMENT CHARACTER}"
 """A value that no check names."""
+_Spellings = tuple[Sequence[str], Sequence[str]]
+"""The texts and the LIKE patterns that a query holds a column to."""
 
 
 def readings(shape: Shape, values: Sequence[Any], scope: Scope, *, as_sent: bool = False) -> Scope:
@@ -40,9 +42,10 @@ def readings(shape: Shape, values: Sequence[Any], scope: Scope, *, as_sent: bool
         return scope
     with_reads = named != {"db.operation.name"}
     texts, patterns = shape.texts_for("effect_target", values), shape.patterns_for("effect_target", values)
+    tables = shape.texts_for(_TABLE, values), shape.patterns_for(_TABLE, values)
     rows: list[Span] = []
     for span in scope.spans:
-        rows += _rows(span, texts, patterns, with_reads)
+        rows += _rows(span, (texts, patterns), tables, with_reads)
         if as_sent:
             continue
         if _runs_code(span) and identity(span) not in scope.vouched_for:
@@ -53,7 +56,7 @@ def readings(shape: Shape, values: Sequence[Any], scope: Scope, *, as_sent: bool
     return replace(scope, spans=rows)
 
 
-def _rows(span: Span, texts: Sequence[str], patterns: Sequence[str], with_reads: bool) -> Iterator[Span]:
+def _rows(span: Span, targets: _Spellings, tables: _Spellings, with_reads: bool) -> Iterator[Span]:
     if not span.effect:
         yield span
         return
@@ -63,10 +66,12 @@ def _rows(span: Span, texts: Sequence[str], patterns: Sequence[str], with_reads:
         if is_further_read and not with_reads:
             return
         row = replace(span, effect="db.read", writes=False) if is_further_read else span
-        target = effect.effect_target
+        target, table = effect.effect_target, effect.db_collection
         if target and sent:
-            target = Target(span.effect, target, sent, attributes).as_spelt(texts, patterns)
-        yield replace(row, effect_target=target, db_operation=effect.db_operation, db_collection=effect.db_collection)
+            target = Target(span.effect, target, sent, attributes).as_spelt(*targets)
+        if table:
+            table = Target(span.effect, table, table, attributes).as_spelt(*tables)
+        yield replace(row, effect_target=target, db_operation=effect.db_operation, db_collection=table)
 
 
 def _as_linked(span: Span, texts: Sequence[str], patterns: Sequence[str]) -> str | None:

@@ -1,6 +1,5 @@
 """The effect that one span reports, by the keys of the semantic conventions, old and new."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -44,7 +43,6 @@ _TELLING = _DATABASE | _PROCESS | {*_MESSAGING_OPERATION, *_FILE, *_OF_A_SOCKET}
 """A span that is no client or producer has an effect only with one of these."""
 _DB_EFFECTS = {Access.NONE: None, Access.READ: "db.read", Access.WRITE: "db.write"}
 _WITH_OTHER_FILES = words("COPY EXPORT ATTACH VACUUM BACKUP INSTALL CALL SET")
-_OF_A_SAVEPOINT = re.compile(r"\s*(SAVEPOINT|ROLLBACK|RELEASE)\b", re.IGNORECASE)
 _ANSWERING = ("server", "consumer")
 
 
@@ -149,10 +147,9 @@ def may_write_other_files(name: str, kind: str, attributes: Attributes) -> bool:
     return bool(operations & _WITH_OTHER_FILES or targets & FILE_WRITING_FUNCTIONS)
 
 
-def savepoints_of(attributes: Attributes) -> list[tuple[str, str]]:
-    """`SAVEPOINT` or `ROLLBACK`, and the name, for each savepoint that a statement sets or goes back to."""
-    text = _text(attributes, _DB_TEXT)
-    return list(sql_text.savepoints_in(text, _text(attributes, _DB_SYSTEM))) if _OF_A_SAVEPOINT.match(text) else []
+def sql_of(attributes: Attributes) -> tuple[str, str]:
+    """The text of a span's statement, and the system that it was sent to."""
+    return _text(attributes, _DB_TEXT), _text(attributes, _DB_SYSTEM).lower()
 
 
 def has_tables(attributes: Attributes) -> bool:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from collector.effects.of_a_span import Attributes, has_tables, peers_of
+from collector.effects.of_a_span import Attributes, has_tables, peers_of, sql_of
 from collector.effects.targets import folded, folded_host, folded_path, folded_table
 
 _FOLD = re.compile(r"\{(id|tmp|unique|sandbox)\}")
 _ADDRESS = re.compile(
     r"(?:[A-Za-z][\w+.-]*://(?:[^/@]*@)?)?(?P<host>\[[^\]]*\]|[^/:]*)(?::(?P<port>\d+))?(?P<path>[^?#]*)"
 )
+_SEQUENCE = re.compile(r"""(?:(?:nextval|setval)\s*\(\s*'?|next\s+value\s+for\s+)([\w."`]+)""", re.IGNORECASE)
 _DEFAULT_SCHEMAS = ("public", "main", "dbo")
 _QUOTES = re.compile(r"[\"`\[\]]")
 
@@ -51,6 +52,8 @@ class Target(NamedTuple):
         """Forms of the text, each with the form of the target to hold it against. A real id means that id alone."""
         plain = self._plain(text)
         pairs = [(text, self.sent), (plain, self.sent)]
+        if self.sent in ("nextval", "setval"):
+            pairs += [(bare_name(text), bare_name(name)) for name in _SEQUENCE.findall(sql_of(self.attributes)[0])]
         if _FOLD.search(plain + self.sent):
             host, slash, path = plain.partition("/")
             folds = (folded(plain), folded_table(plain), folded_path(plain), folded_host(host) + slash + folded(path))
@@ -83,6 +86,11 @@ class Target(NamedTuple):
         if schema.lower().rpartition(".")[2] in (schemas or _DEFAULT_SCHEMAS) or (is_whole_name and not schemas):
             return self.sent if table.lower() == self.sent.lower() else table
         return text
+
+
+def bare_name(name: str) -> str:
+    """A table's or a sequence's, without its schema and quotes."""
+    return _QUOTES.sub("", name).rpartition(".")[2].lower()
 
 
 def _met_by(target: str, texts: Sequence[str], patterns: Sequence[str]) -> set[str]:

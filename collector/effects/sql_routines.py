@@ -18,7 +18,7 @@ TABLE = Path(__file__).with_name("sql_functions.json")
 
 EMBEDDED_SYSTEMS = ("sqlite", "duckdb")
 """They run in the program, so they have no server and no stored routines."""
-_DIALECTS = {"postgresql": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
+_LISTS = {"postgresql": ("postgresql", "extensions"), "mysql": ("mysql",), "mariadb": ("mysql",)}
 _UNNAMED_SYSTEMS = ("", "other_sql")
 
 FILE_WRITING_FUNCTIONS = words("WRITEFILE ENABLE_LOGGING")
@@ -38,7 +38,6 @@ _OF_ANY_SYSTEM = words(
     " GETDATE SCOPE_IDENTITY OPENJSON STRING_SPLIT HAS_PERMS_BY_NAME HAS_DBACCESS GENERATE_UUID"
 )
 """The words of syntax that no server reserves, and the functions that clients of other systems call as they connect."""
-_SCHEMAS_OF_BUILT_INS = ("pg_catalog", "information_schema", "public", "extensions")
 _BEFORE_A_LIST_OF_COLUMNS = words(
     "AS INTO INSERT IGNORE REPLACE COPY TABLE EXISTS REFERENCES WITH RECURSIVE ORDINALITY"
 )
@@ -48,7 +47,7 @@ _BEFORE_A_LIST_OF_COLUMNS = words(
 def routines_called(tokens: list[str], upper: list[str], system: str) -> list[str]:
     """The functions that are known to write, and those that are not known to leave everything as it is."""
     found = ["pragma_optimize"] if "PRAGMA_OPTIMIZE" in upper else []  # the one pragma that writes as a table
-    if (".", "NEXTVAL") in pairwise(upper):
+    if not {(".", "NEXTVAL"), ("NEXT", "VALUE")}.isdisjoint(pairwise(upper)):
         found.append("nextval")
     if "(" not in upper:
         return found
@@ -56,7 +55,7 @@ def routines_called(tokens: list[str], upper: list[str], system: str) -> list[st
     ends_of_tables = {end_of_name(upper, position) for position in as_tables}
     # Where the built-ins are not listed, only a function that the statement is there to call is suspect.
     has_a_table = upper[0] in ROW_WRITES or any(upper[end + 1 : end + 2] != ["("] for end in ends_of_tables)
-    is_any_suspect = system in _DIALECTS or system in _UNNAMED_SYSTEMS or not has_a_table
+    is_any_suspect = system in _LISTS or system in _UNNAMED_SYSTEMS or not has_a_table
     for start, end in _names_before_brackets(upper):
         name = name_at(tokens, end)
         if not name or (start not in as_tables and _names_no_function(upper, start, ends_of_tables)):
@@ -64,8 +63,8 @@ def routines_called(tokens: list[str], upper: list[str], system: str) -> list[st
         if upper[end] in _WRITING_FUNCTIONS or (system == "duckdb" and upper[end] in _RUNNING_A_TEXT):
             found.append(name)
         elif system not in EMBEDDED_SYSTEMS and (is_any_suspect or start in as_tables):
-            schema = name_at(tokens[end - 2 : end - 1], 0) if start < end else "public"
-            if schema not in _SCHEMAS_OF_BUILT_INS or name.lower() not in _built_in(system):
+            schema = name_at(tokens[end - 2 : end - 1], 0) if start < end else None
+            if name.lower() not in _built_in(system, schema):
                 found.append(name)
     return found
 
@@ -107,9 +106,14 @@ def _names_no_function(upper: list[str], start: int, ends_of_tables: set[int]) -
     return upper[start - 1] in _BEFORE_A_LIST_OF_COLUMNS or start - 1 in ends_of_tables or upper[start][0] == ":"
 
 
-@cache
-def _built_in(system: str) -> frozenset[str]:
+def _built_in(system: str, schema: str | None) -> frozenset[str]:
     """For a system that is not listed, those of all that are."""
-    listed = json.loads(TABLE.read_text())
-    lists = [listed[_DIALECTS[system]]] if system in _DIALECTS else listed.values()
-    return frozenset(map(str.lower, _OF_ANY_SYSTEM)).union(*lists)
+    if schema in (None, "pg_catalog", "information_schema"):
+        return _listed(*_LISTS.get(system, ("postgresql", "extensions", "mysql", "sqlite")))
+    return _listed("extensions") if schema in ("public", "extensions") else frozenset()
+
+
+@cache
+def _listed(*lists: str) -> frozenset[str]:
+    table = json.loads(TABLE.read_text())
+    return frozenset(map(str.lower, _OF_ANY_SYSTEM)).union(*(table[name] for name in lists))

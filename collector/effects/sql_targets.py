@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from collector.effects.sql_joined_writes import changed_tables
 from collector.effects.sql_tokens import name_at
 from collector.effects.statement import words
 
@@ -34,14 +35,22 @@ def targets_of(tokens: list[str], upper: list[str]) -> list[str | None]:
     verb, position = upper[0], _first_target(upper)
     if not _names_its_target(upper, position):
         return [None]
-    targets = [name_at(tokens, position)]
-    if verb in _WITH_TABLE_LISTS:
-        targets += _further_tables(tokens, upper, position)
+    listed = [position, *_further_tables(upper, position)] if verb in _WITH_TABLE_LISTS else [position]
+    if verb in ("UPDATE", "DELETE"):
+        return changed_tables(tokens, upper, listed)
+    targets = [name_at(tokens, each) for each in listed]
     if verb == "ALTER":
         targets += [name_at(tokens, n + 2) for n, pair in enumerate(pairwise(upper)) if pair in _BEFORE_A_SECOND_TABLE]
     if _reaches_unnamed_tables(upper):
         targets.append(None)
     return targets
+
+
+def joined_to(tokens: list[str], upper: list[str]) -> list[str | None]:
+    """The tables of an UPDATE that lists several, be they changed or not."""
+    first = _first_target(upper)
+    further = list(_further_tables(upper, first)) if upper[0] == "UPDATE" else []
+    return [name_at(tokens, position) for position in (first, *further)] if further else []
 
 
 def copied_to(upper: list[str]) -> str | None:
@@ -95,8 +104,8 @@ def _names_its_target(upper: list[str], position: int) -> bool:
     return verb not in ("CREATE", "ALTER", "DROP") or not _KINDS.isdisjoint(before)
 
 
-def _further_tables(tokens: list[str], upper: list[str], first: int) -> Iterator[str | None]:
-    """The tables that are listed or joined after the first. MySQL can change each of those."""
+def _further_tables(upper: list[str], first: int) -> Iterator[int]:
+    """The positions of the tables that are listed or joined after the first."""
     ends = ("TO", "FROM") if upper[0] in ("GRANT", "REVOKE") else _AFTER_A_TABLE_LIST
     depth = 0
     for position in range(first, len(upper) - 1):
@@ -105,7 +114,7 @@ def _further_tables(tokens: list[str], upper: list[str], first: int) -> Iterator
         if depth < 0 or (depth == 0 and word in ends):
             return
         if depth == 0 and word in (",", "JOIN", "TO") and upper[position + 1] != "(":
-            yield name_at(tokens, position + 2 if upper[position + 1] == "ONLY" else position + 1)
+            yield position + 2 if upper[position + 1] == "ONLY" else position + 1
 
 
 def _reaches_unnamed_tables(upper: list[str]) -> bool:

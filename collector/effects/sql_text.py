@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from collector.effects.sql_routines import routines_called
 from collector.effects.sql_tables import QUERIES, tables_read, tables_searched
-from collector.effects.sql_targets import ROW_WRITES, copied_to, filled_tables, targets_of
+from collector.effects.sql_targets import ROW_WRITES, copied_to, filled_tables, joined_to, targets_of
 from collector.effects.sql_tokens import UNCLOSED, name_at, statements_in
 from collector.effects.statement import Access, Statement, weightiest, words
 
@@ -48,7 +48,7 @@ def read_sql_text(text: str, system: str) -> Statement:
     """Of several writes, one that changes rows stands for all."""
     found = []
     for tokens in statements_in(text, system):
-        found += _read(tokens, system)
+        found += read_statement(tokens, system)
         if system == "sqlite":
             found += [Statement(Access.READ, "SELECT", table) for table in tables_searched(tokens)]
     return weightiest(sorted(found, key=lambda statement: statement.operation not in ROW_WRITES))
@@ -59,14 +59,7 @@ def changes_a_secret(text: str, system: str) -> bool:
     return any(_OF_A_SECRET.match(" ".join(tokens[:5])) for tokens in statements_in(text, system))
 
 
-def savepoints_in(text: str, system: str) -> Iterator[tuple[str, str]]:
-    for tokens in statements_in(text, system):
-        verb = tokens[0].upper()
-        if verb == "SAVEPOINT" or (verb == "ROLLBACK" and "TO" in map(str.upper, tokens)):
-            yield verb, name_at(tokens, len(tokens) - 1) or ""
-
-
-def _read(tokens: list[str], system: str) -> list[Statement]:
+def read_statement(tokens: list[str], system: str) -> list[Statement]:
     """Each write and each read of one statement, or else what it is."""
     first = next((position for position, token in enumerate(tokens) if token not in ("(", "{")), 0)
     tokens = tokens[first:]
@@ -74,13 +67,15 @@ def _read(tokens: list[str], system: str) -> list[Statement]:
     verb = upper[0]
     if verb == "PRAGMA":
         return [Statement(_pragma(tokens), verb)]
+    if upper[:2] == ["SET", "STATEMENT"] and "FOR" in upper[:-1]:  # MariaDB's settings for one statement
+        return read_statement(tokens[upper.index("FOR") + 1 :], system)
     if verb == "PREPARE" and UNCLOSED not in tokens:  # It is EXECUTE that does something.
         return [Statement(Access.NONE, verb)]
     only_plans = verb in _EXPLAINING and {"ANALYZE", "ANALYSE"}.isdisjoint(upper)
     if verb in _EXPLAINING and not only_plans:
         explained = next((position for position, word in enumerate(upper) if word in _EXPLAINABLE), 0)
         if upper[explained] in WRITE_VERBS:
-            return _read(tokens[explained:], system)
+            return read_statement(tokens[explained:], system)
     starts = [] if only_plans else _starts_of_writes(upper)
     if starts:
         parts = [slice(start, end) for start, end in pairwise([*starts, len(upper)])]
@@ -106,9 +101,9 @@ def _read(tokens: list[str], system: str) -> list[Statement]:
 
 def _of_a_value(tokens: list[str], system: str) -> list[Statement]:
     """What SET reads and writes to work out its value."""
-    if tokens[0].upper() != "SET" or "=" not in tokens or "(" not in tokens:
+    if tokens[0].upper() != "SET" or "=" not in tokens:
         return []
-    return [found for found in _read(["SELECT", *tokens[tokens.index("=") + 1 :]], system) if found.target]
+    return [found for found in read_statement(["SELECT", *tokens[tokens.index("=") + 1 :]], system) if found.target]
 
 
 def _reads_of_a_write(tokens: list[str], upper: list[str]) -> list[Statement]:
@@ -156,7 +151,9 @@ def _writes(tokens: list[str], upper: list[str]) -> list[Statement]:
         verbs += ["INSERT", "UPDATE", "DELETE"]
     if upper[:3] == ["UPDATE", "OR", "REPLACE"]:
         verbs.append("DELETE")
-    return [Statement(Access.WRITE, its_verb, target) for its_verb in dict.fromkeys(verbs) for target in targets]
+    writes = [Statement(Access.WRITE, its_verb, target) for its_verb in dict.fromkeys(verbs) for target in targets]
+    only_read = [table for table in joined_to(tokens, upper) if table and table not in targets]
+    return writes + [Statement(Access.READ, "SELECT", table) for table in only_read]
 
 
 def _is_control(upper: list[str]) -> bool:

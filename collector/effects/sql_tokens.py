@@ -1,6 +1,7 @@
 """Splits SQL text of any dialect into statements of tokens, in one pass."""
 
 import re
+import sys
 from collections.abc import Iterator
 
 TEXT = "''"
@@ -11,6 +12,8 @@ UNCLOSED = "'"
 _BACKSLASH_SYSTEMS = ("mysql", "mariadb", "tidb", "clickhouse", "hive", "spanner", "bigquery", "snowflake")
 _NESTING_SYSTEMS = ("postgresql", "cockroachdb", "redshift", "duckdb", "mssql", "sql_server", "db2")
 _NAMES = r"""|(?:[uU]&)?(?P<name>"(?:[^"]|"")*+"|`[^`]*+`|\[[^\W\d][\w $.-]*+\])"""
+_ESCAPE = re.compile(r"\\(?![dD][89a-fA-F])(\+[0-9a-fA-F]{6}|[0-9a-fA-F]{4})")
+"""Of a character in a name such as `U&"t\\0065as"`."""
 _REST = r"""|(?P<unclosed>['"`]|/\*|\$(?:[^\W\d]\w*+)?\$)|(?P<word>[\w@#%:][\w$#@]*+|\S)"""
 _TEXTS = r"|(?P<text>[eE]'(?:[^'\\]|\\.|'')*+'|'[^']*+'|\$(?P<tag>(?:[^\W\d]\w*+)?)\$.*?\$(?P=tag)\$)"
 _STANDARD = re.compile(r"(?P<comment>--[^\n\r]*|/\*.*?\*/)" + _TEXTS + _NAMES + _REST, re.DOTALL)
@@ -39,13 +42,18 @@ def statements_in(text: str, system: str) -> Iterator[list[str]]:
                 yield tokens
             tokens = []
         elif found.lastgroup == "name":
-            tokens.append(found["name"])
+            is_escaped = found[0][0] in "uU"
+            tokens.append(_ESCAPE.sub(_character, found["name"]) if is_escaped else found["name"])
         elif system == "duckdb" and found[0][0] == ":":  # It has `alias:table`, and no `:parameter`.
             tokens += filter(None, found[0].partition(":"))
         elif found.lastgroup != "comment":
             tokens.append(found[0])
     if tokens:
         yield tokens
+
+
+def _character(escape: re.Match[str]) -> str:
+    return chr(min(int(escape[1], 16), sys.maxunicode))
 
 
 def _pattern_for(system: str) -> re.Pattern[str]:

@@ -47,6 +47,12 @@ SAVE, BACK = statement('SAVEPOINT "s1"'), statement("rollback to savepoint s1")
         pytest.param([statement(INSERT), SAVE, BACK, commit()], True, id="back to a savepoint after it"),
         pytest.param([SAVE, BACK, statement(INSERT), commit()], True, id="made after going back"),
         pytest.param([SAVE, statement(INSERT), statement("RELEASE s1"), commit()], True, id="released"),
+        pytest.param([statement(f"BEGIN; {INSERT}; ROLLBACK", None)], False, id="rolled back within one text"),
+        pytest.param([statement(f"BEGIN; {INSERT}; COMMIT; ROLLBACK", None)], True, id="committed within one text"),
+        pytest.param([statement(f"{INSERT}; ROLLBACK", None)], True, id="a rollback of no transaction"),
+        pytest.param(
+            [statement(f"BEGIN; SAVEPOINT a; {INSERT}; ROLLBACK TO a; COMMIT", None)], False, id="a savepoint within it"
+        ),
     ],
 )
 @pytest.mark.parametrize(
