@@ -34,12 +34,22 @@ class Adopted:
 
 
 def get() -> Any:
-    """A span of the agent's or of the program's, an `Adopted`, or None."""
-    if api is not None:
-        span = api.current_span()
-        if span is not None:
-            return span
-    return _span.get()
+    """A span of the agent's or of the program's, an `Adopted`, or None.
+
+    The span of a tracer that does nothing hides none of the agent's. It has either no ids, or those of its parent.
+    """
+    own = _span.get()
+    shared = None if api is None else api.current_span()
+    if shared is None or shared is own:
+        return own
+    if own is not None and not shared.is_recording() and _span_id(shared) == _span_id(own):
+        return own
+    return shared
+
+
+def _span_id(span: Any) -> int | None:
+    ids = ids_of(span)
+    return None if ids is None else ids.span_id
 
 
 def ids_of(span: Any) -> Parent | None:

@@ -210,8 +210,19 @@ class RecordedSpan(spans.Span, trace.Span):
             self.end()
 
 
-class _Shown(trace.NonRecordingSpan):
-    """Shows the program a span that was made without the API. The program may add to it, and cannot end it."""
+def _forwarded(name: str) -> Callable[..., None]:
+    def method(shown: _Shown, /, *args: Any, **kwargs: Any) -> None:
+        if shown.is_recording():
+            getattr(RecordedSpan, name)(shown.span, *args, **kwargs)
+
+    return method
+
+
+class _Shown(trace.Span):
+    """Shows the program a span that was made without the API. The program may add to it, and cannot end it.
+
+    If it were a `NonRecordingSpan`, a tracer that does nothing would hand it out as each new span of its own.
+    """
 
     def __init__(self, span: Any) -> None:
         self.span = span
@@ -225,18 +236,21 @@ class _Shown(trace.NonRecordingSpan):
     def is_recording(self) -> bool:
         return bool(self.span.is_recording())
 
+    def end(self, end_time: int | None = None) -> None:
+        pass
 
-def _forward(name: str) -> None:
-    def method(shown: _Shown, /, *args: Any, **kwargs: Any) -> None:
-        if shown.is_recording():
-            getattr(RecordedSpan, name)(shown.span, *args, **kwargs)
+    @property
+    def attributes(self) -> Mapping[str, object]:
+        """Libraries take a span that is recording for the SDK's, which has these."""
+        return dict(getattr(self.span, "attributes", {}))
 
-    setattr(_Shown, name, method)
-
-
-for _name in ("set_attribute", "set_attributes", "add_event", "add_link", "set_status", "record_exception"):
-    _forward(_name)
-_forward("update_name")
+    set_attribute = _forwarded("set_attribute")
+    set_attributes = _forwarded("set_attributes")
+    add_event = _forwarded("add_event")
+    add_link = _forwarded("add_link")
+    set_status = _forwarded("set_status")
+    record_exception = _forwarded("record_exception")
+    update_name = _forwarded("update_name")
 
 
 class _CurrentSpan:
@@ -248,18 +262,19 @@ class _CurrentSpan:
     def __enter__(self) -> trace.Span:
         tracer, args, kwargs = self._call
         own = tracer._own_tracer()
-        self._token = None
+        self._using: current.Using | None = None
         if own:
             self._inner: Any = own.start_as_current_span(*args, **kwargs)
             span: trace.Span = self._inner.__enter__()
         else:
             span = self._inner = tracer.begin(*args, **kwargs)
-            self._token = contexts.attach(trace.set_span_in_context(span))
+            self._using = current.Using(span)
+            self._using.__enter__()
         return span
 
     def __exit__(self, *raised: Any) -> Any:
-        if self._token is not None:
-            contexts.detach(self._token)
+        if self._using is not None:
+            self._using.__exit__()
         return self._inner.__exit__(*raised)
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:

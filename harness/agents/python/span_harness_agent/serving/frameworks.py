@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from .. import current
+from .. import current, work
 from ..hooks import replace, wraps
 from . import middleware
 from .requests import in_hand, noting_status, of_wsgi, serve_asgi
@@ -22,8 +22,14 @@ if TYPE_CHECKING:
 
 
 def _has_a_span() -> bool:
+    """Whether a server has made the request's span, or the program is calling its own application during a call."""
     span = current.get()
-    return in_hand() is not None or (span is not None and span.is_recording())
+    if in_hand() is not None or (span is not None and span.is_recording()):
+        return True
+    ids = current.ids_of(span)
+    if ids is None or (current.root is not None and ids.trace_id == current.root.trace_id):
+        return False  # The call that started this process is under way for all of its life.
+    return ids.trace_id in work.under_way
 
 
 def _hook_wsgi(agent: Agent, owner: type) -> None:
