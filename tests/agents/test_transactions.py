@@ -50,7 +50,13 @@ if hasattr(sqlite3.Connection, "autocommit"):
     STANDARD["sqlite_strict"] = OF_SQLITE | {"autocommit_midway": "kept auto", "commit_that_does_nothing": "lost"}
 LIBRARIES = {
     "psycopg": OF_POSTGRES
-    | {"transaction_blocks": "lost kept", "copy": "lost kept", "pipeline": "kept auto", "by_libpq": "kept"},
+    | {"transaction_blocks": "lost kept", "copy": "lost kept", "pipeline": "kept kept", "by_libpq": "kept"}
+    | {
+        "pipeline_forgotten": "lost",
+        "pipeline_endings": "lost kept lost kept",
+        "pipeline_under_autocommit": "kept kept lost lost kept kept",
+        "pipeline_that_fails": "lost lost",
+    },
     "psycopg2": OF_POSTGRES | {"blocks": "lost kept", "commit_that_does_nothing": "lost"},
     "pymysql": OF_ANY_DRIVER
     | {
@@ -68,7 +74,7 @@ LIBRARIES = {
 ON_TOP = {
     "default_duckdb": "auto kept lost",
     "by_asyncpg": "auto kept lost lost kept",
-    "by_psycopg_async": "kept lost kept",
+    "by_psycopg_async": "kept lost lost kept",
     "by_aiosqlite": "kept lost",
     "by_sqlalchemy": "lost kept lost kept",
     "by_django": "auto kept lost auto kept lost",

@@ -191,6 +191,7 @@ class Call:
         self.kwargs = kwargs
         self.effect: Effect | None = None
         self.failure: Exception | None = None  # The agent's own.
+        self.did_nothing: Callable[[], bool] | None = None  # Asked once it has returned. If so, it has no span.
 
     def argument(self, index: int, name: str) -> Any:
         return self.args[index] if index < len(self.args) else self.kwargs.get(name)
@@ -233,6 +234,9 @@ def reports(
             if effect is not None:
                 effect.is_running = False
                 inside.set(outer)
+                if error is None and effect.span is not None and call.did_nothing and call.did_nothing():
+                    effect.span.discard()
+                    effect.span = None
                 effect.tell_outcome(result, error)
                 if finish is None or error is not None:
                     effect.end(error)

@@ -205,6 +205,41 @@ def pipeline(connection):
     connection.commit()
 
 
+def pipeline_forgotten(connection):
+    with connection.pipeline():
+        run(connection, INSERT)
+
+
+def pipeline_endings(connection):
+    with connection.pipeline():
+        for end in (connection.rollback, connection.commit):
+            run(connection, INSERT)
+            end()
+        transaction_blocks(connection)
+
+
+def pipeline_under_autocommit(connection):
+    connection.autocommit = True
+    with connection.pipeline() as pipeline:
+        connection.execute(f"{INSERT} RETURNING size").fetchall()
+        run(connection, INSERT)
+        pipeline.sync()
+        with suppress(Exception):
+            run(connection, INSERT, "SELECT 1 / 0")
+            connection.execute("SELECT 1").fetchall()
+        with suppress(Exception):
+            pipeline.sync()
+        transaction_blocks(connection)
+        connection.cursor().executemany("INSERT INTO cups VALUES (%s)", [[None]])
+
+
+def pipeline_that_fails(connection):
+    for connection.autocommit in (False, True):
+        with suppress(Exception), connection.pipeline():
+            run(connection, INSERT, "SELECT 1 / 0")
+        connection.commit()
+
+
 def by_libpq(connection):
     run(connection, INSERT)
     connection.pgconn.exec_(b"COMMIT")
@@ -253,6 +288,9 @@ async def by_psycopg_async():
             await connection.execute(INSERT)
         await connection.execute(INSERT)
         await connection.rollback()
+        async with connection.pipeline():
+            await connection.execute(INSERT)
+            await connection.rollback()
         await connection.execute(INSERT)
 
 

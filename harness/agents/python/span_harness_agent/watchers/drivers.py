@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .boundaries import BEGIN, COMMIT, OTHER, ROLLBACK, steps_of
-from .transactions import ABORTED, IDLE, OPEN, UNKNOWN, Driver
+from .transactions import ABORTED, IDLE, OPEN, QUEUED, UNKNOWN, Driver
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,12 +22,17 @@ class Libpq(Driver):
     """For a `PGconn` of psycopg 3."""
 
     _STATES = (IDLE, UNKNOWN, OPEN, ABORTED, IDLE)  # By libpq's number. The second is busy, and the last is broken.
+    _CONNECTED = 0
+
+    def status(self, connection: Any) -> str:
+        """What libpq says, which in a pipeline is as of the last sync."""
+        return self._STATES[connection.transaction_status]
 
     def state(self, connection: Any) -> str:
-        state = self._STATES[connection.transaction_status]
-        if state == OPEN and connection.pipeline_status:  # The status is that of the pipeline's last sync.
-            return UNKNOWN
-        return state
+        status = self.status(connection)
+        if status != ABORTED and connection.status == self._CONNECTED and connection.pipeline_status:
+            return QUEUED
+        return status
 
 
 class LibpqBeforeSending(Libpq):
@@ -43,8 +48,11 @@ class LibpqBeforeSending(Libpq):
 
 
 class Psycopg2(Libpq):
-    def state(self, connection: Any) -> str:
+    def status(self, connection: Any) -> str:
         return IDLE if connection.closed else self._STATES[connection.get_transaction_status()]
+
+    def state(self, connection: Any) -> str:
+        return self.status(connection)
 
 
 class Asyncpg(Driver):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from .. import effects, work
 from ..effects import Effect
-from . import drivers, transactions
+from . import batches, drivers, pipelines, transactions
 from .sql import operation, statement
 
 TYPE_CHECKING = False
@@ -48,8 +48,8 @@ def psycopg(agent: Agent, module: ModuleType) -> None:
         return driver.follow(_of_a_query(cursor, *args, **kwargs), connection.pgconn)
 
     for cursor in (module.Cursor, module.AsyncCursor):
-        for name in ("execute", "executemany"):
-            effects.reports(cursor, name, "db", of_a_query)
+        effects.reports(cursor, "execute", "db", of_a_query)
+        batches.reports(cursor, "executemany", of_a_query, "params_seq")
         for name in ("stream", "copy"):
             effects.reports(cursor, name, "db", of_a_lazy_query)
     for cursor in (module.ServerCursor, module.AsyncServerCursor):
@@ -60,6 +60,7 @@ def psycopg(agent: Agent, module: ModuleType) -> None:
         effects.notices(
             connection, "tpc_begin", "db", lambda self, *_, **__: _beginning_two_phases(_LIBPQ, self.pgconn)
         )
+    pipelines.watch(module)
     effects.reports(module.Transaction, "__enter__", "db", _of_entering_a_block)
     effects.reports(module.Transaction, "__exit__", "db", _of_leaving_a_block)
     effects.reports(module.AsyncTransaction, "__aenter__", "db", _of_entering_a_block)
@@ -74,13 +75,13 @@ def _is_in_one(connection: Any) -> bool:
     return _LIBPQ.state(connection.pgconn) == transactions.OPEN
 
 
-def _beginning_two_phases(driver: transactions.Driver, connection: Any) -> None:
-    if driver.state(connection) == transactions.IDLE:  # Otherwise the driver refuses.
+def _beginning_two_phases(driver: drivers.Libpq, connection: Any) -> None:
+    if driver.status(connection) == transactions.IDLE:  # Otherwise the driver refuses.
         transactions.leave_unfollowed(connection)
 
 
 def _of_entering_a_block(block: Any) -> Effect:
-    if _LIBPQ.state(block.pgconn) == transactions.IDLE:
+    if _LIBPQ.status(block.pgconn) == transactions.IDLE:
         return _LIBPQ.method(block.pgconn, "BEGIN")
     name = block.savepoint_name or f"_pg3_{block.connection._num_transactions + 1}"
     return _of_a_savepoint(block, "SAVEPOINT", name)
@@ -144,9 +145,10 @@ def psycopg2(agent: Agent, module: ModuleType) -> None:
     def of_a_large_object(connection: Any, oid: int = 0, mode: str = "r", *args: Any, **kwargs: Any) -> Effect:
         return operation(_SYSTEM, "UPDATE" if not oid or "w" in (mode or "") else "SELECT", "pg_largeobject")
 
-    cursor = module.extensions.cursor
-    for name in ("execute", "executemany", "copy_expert"):
-        effects.reports(cursor, name, "db", inner(_followed_in_psycopg2(_of_a_query)))
+    cursor, of_a_query = module.extensions.cursor, inner(_followed_in_psycopg2(_of_a_query))
+    for name in ("execute", "copy_expert"):
+        effects.reports(cursor, name, "db", of_a_query)
+    batches.reports(cursor, "executemany", of_a_query, "vars_list")
     effects.reports(cursor, "callproc", "db", _followed_in_psycopg2(of_a_procedure))
     effects.reports(cursor, "copy_from", "db", of_a_copy("FROM STDIN"))
     effects.reports(cursor, "copy_to", "db", of_a_copy("TO STDOUT"))
@@ -162,7 +164,7 @@ def psycopg2(agent: Agent, module: ModuleType) -> None:
 def psycopg2_extras(agent: Agent, module: ModuleType) -> None:
     of_a_batch = _followed_in_psycopg2(lambda cur, sql, *_, **__: _sent_by(cur, sql, "batch"))
     for name in ("execute_values", "execute_batch"):
-        effects.reports(module, name, "db", of_a_batch)
+        batches.reports(module, name, of_a_batch, "argslist")
 
 
 def asyncpg(agent: Agent, module: ModuleType) -> None:
@@ -182,6 +184,7 @@ def asyncpg(agent: Agent, module: ModuleType) -> None:
     connection = module.connection.Connection
     for name in ("execute", "_do_execute", "_copy_in", "_copy_out"):
         effects.reports(connection, name, "db", sent_on)
+    batches.reports(connection, "_executemany", sent_on, "args")
     effects.reports(connection, "copy_records_to_table", "db", of_records)
     effects.reports(module.prepared_stmt.PreparedStatement, "_PreparedStatement__do_execute", "db", of_a_prepared)
     for name in ("_bind", "_bind_exec"):

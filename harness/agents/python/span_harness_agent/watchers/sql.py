@@ -7,7 +7,7 @@ from collections.abc import Callable
 from .. import effects
 from ..effects import Effect
 from ..hooks import assign, hide_frame, wraps
-from . import changes, drivers, journals, scratch, transactions
+from . import batches, changes, drivers, journals, scratch, transactions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def sqlite(agent: Agent, module: ModuleType) -> None:
 
     for owner in (module.Connection, module.Cursor):
         effects.reports(owner, "execute", "db", of_a_statement, finish=scratch.finish)
-        effects.reports(owner, "executemany", "db", of_a_statement, finish=scratch.finish)
+        batches.reports(owner, "executemany", of_a_statement, "parameters", finish=scratch.finish)
         effects.reports(owner, "executescript", "db", of_a_script, finish=scratch.finish)
     _watch_sqlites_endings(module, driver)
     scratch.watch(module)
@@ -133,7 +133,7 @@ def pymysql(agent: Agent, module: ModuleType) -> None:
 
     cursor = module.cursors.Cursor
     effects.reports(cursor, "execute", "db", of_a_cursor)
-    effects.reports(cursor, "executemany", "db", of_a_cursor)
+    batches.reports(cursor, "executemany", of_a_cursor, "args")
     effects.reports(cursor, "callproc", "db", of_a_procedure)
     effects.reports(module.connections.Connection, "query", "db", lambda self, sql, *_, **__: sent_on(self, sql))
     for name, text in _PYMYSQL_ENDINGS.items():

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 TRANSACTION, COMMITTED = "span_harness.transaction", "span_harness.committed"
 # The states of a connection. While it is UNKNOWN, a transaction that has a name goes on, and no other gets one.
 IDLE, OPEN, ABORTED, UNKNOWN = "idle", "open", "aborted", "unknown"
+QUEUED = "queued"  # In a pipeline, each statement is in a transaction, and its answer comes later.
 
 # By the `id` of a connection, as one of sqlite3 allows no weak reference: the name of its open transaction, from that
 # transaction's first span on, and any reference whose callback removes the entry. An empty name is never sent.
@@ -74,6 +75,16 @@ def forget(connection: Any) -> None:
     _open.pop(id(connection), None)
 
 
+def name_of(connection: Any) -> str:
+    """The name of a connection's open transaction, or an empty one."""
+    return _open.get(id(connection), ("", None))[0]
+
+
+def report_commit(name: str) -> None:
+    """Report a commit that no statement made."""
+    effects.Place().start("commit", spans.INTERNAL, {COMMITTED: name}).end()
+
+
 def leave_unfollowed(connection: Any) -> None:
     """Mark no statement of the transaction that is about to begin, since its commit would not be seen."""
     _name(connection, "")
@@ -88,9 +99,9 @@ def _name(connection: Any, name: str) -> None:
 
 
 def _mark(connection: Any, span: Any, state: str) -> None:
-    if state in (OPEN, ABORTED) and id(connection) not in _open:
+    if state in (OPEN, ABORTED, QUEUED) and id(connection) not in _open:
         _name(connection, os.urandom(16).hex())
-    name, _ = _open.get(id(connection), ("", None))
+    name = name_of(connection)
     if name:
         span.set_attribute(TRANSACTION, name)
 
@@ -103,7 +114,7 @@ def _end_if_over(connection: Any, span: Any, steps: list[str], before: str, afte
         is_committed = rest[:1] == [COMMIT] and OTHER in rest and (after == IDLE or began_another)
         is_over = after == IDLE or is_committed
     else:
-        is_over = after == IDLE or BEGIN in rest or (after == UNKNOWN and bool(rest))
+        is_over = after == IDLE or BEGIN in rest or (after in (UNKNOWN, QUEUED) and bool(rest))
         is_committed = not rest or rest[0] == COMMIT
     if not is_over:
         return
@@ -112,6 +123,6 @@ def _end_if_over(connection: Any, span: Any, steps: list[str], before: str, afte
     if not name or not is_committed or stayed_aborted:
         return
     if span is None:
-        effects.Place().start("commit", spans.INTERNAL, {COMMITTED: name}).end()
+        report_commit(name)
     else:
         span.set_attribute(COMMITTED, name)
