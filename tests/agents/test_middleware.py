@@ -18,8 +18,10 @@ EVERYWHERE = {
     "GET /locked": ({"x-answer": "401"}, "refused"),
     "GET /broken": ({"x-answer": "500"}, "error-path"),
 }
-FLASK = EVERYWHERE | {"OPTIONS /plain": (ANSWERED, "asserted")}
-DJANGO = EVERYWHERE | {"GET /wrapped": ({"x-wrap": "1"}, "asserted")}
+# The handlers of these raise, and the application answers with a success or a redirect.
+RAISING = {"GET /raised": ({}, "unobserved"), "GET /missing": ({}, "asserted"), "GET /moved": ({}, "asserted")}
+FLASK = EVERYWHERE | RAISING | {"OPTIONS /plain": (ANSWERED, "asserted")}
+DJANGO = EVERYWHERE | RAISING | {"GET /wrapped": ({"x-wrap": "1"}, "asserted")}
 EXPRESS = EVERYWHERE | {"GET /fallback": ({}, "asserted"), "GET /param/{id}": (ANSWERED, "unobserved")}
 NO_ROOT_ROUTE = {"GET /": (ANSWERED, "asserted")}
 ROOT_HANDLER = {"GET /": ({}, "asserted")}
@@ -32,10 +34,10 @@ SERVERS = {
     "django asgi": DJANGO,
     "django bare": NO_ROOT_ROUTE,
     "django root": ROOT_HANDLER,
-    "starlette": EVERYWHERE,
+    "starlette": EVERYWHERE | RAISING,
     "starlette bare": NO_ROOT_ROUTE,
     "starlette root": ROOT_HANDLER,
-    "fastapi": {name: row for name, row in EVERYWHERE.items() if name != "HEAD /plain"},
+    "fastapi": {name: row for name, row in EVERYWHERE.items() if name != "HEAD /plain"} | RAISING,
     "fastapi root": ROOT_HANDLER,
     "express": EXPRESS,
     "express4": EXPRESS,
@@ -45,6 +47,10 @@ SERVERS = {
     "fastify": EVERYWHERE,
 }
 OUTCOMES = {"refused": "refused", "error-path": "error"}
+
+
+def expectation(route, state):
+    return {"status": 302} if route == "GET /moved" else {"outcome": OUTCOMES.get(state, "ok")}
 
 
 def command(name):
@@ -67,7 +73,7 @@ def ran(new_project):
         server = name.replace(" ", "-")
         servers[server] = {"protocol": "http", "command": command(name), "catalog": list(routes)}
         steps = [
-            {"call": route.replace("{id}", "7"), "headers": headers, "expect": {"outcome": OUTCOMES.get(state, "ok")}}
+            {"call": route.replace("{id}", "7"), "headers": headers, "expect": expectation(route, state)}
             for route, (headers, state) in routes.items()
         ]
         cases.append(case(name, *steps, server=server))

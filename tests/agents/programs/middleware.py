@@ -6,7 +6,27 @@ Usage: middleware.py FRAMEWORK VARIANT PORT. The variant `bare` has no routes.
 import sys
 
 FRAMEWORK, VARIANT, PORT = sys.argv[1:]
-PATHS = [] if VARIANT == "bare" else ["/", "/cached", "/plain", "/locked", "/broken", "/wrapped"]
+PATHS = (
+    []
+    if VARIANT == "bare"
+    else ["/", "/cached", "/plain", "/locked", "/broken", "/wrapped", "/raised", "/missing", "/moved"]
+)
+
+
+class MovedError(Exception):
+    """An application's way to redirect."""
+
+
+def handle(path, not_found):
+    """The application turns each of these errors into an answer."""
+    errors = {"/raised": KeyError(), "/missing": not_found, "/moved": MovedError()}
+    if path in errors:
+        raise errors[path]
+    return "handler"
+
+
+def status_for(error):
+    return 302 if isinstance(error, MovedError) else 200
 
 
 def serve(app, **options):
@@ -17,10 +37,12 @@ def serve(app, **options):
 
 def flask():
     from flask import Flask, request
+    from werkzeug.exceptions import NotFound
 
     app = Flask(__name__)
     for path in PATHS:
-        app.add_url_rule(path, path, lambda: "handler")
+        app.add_url_rule(path, path, lambda: handle(request.path, NotFound()))
+    app.register_error_handler(Exception, lambda error: ("mended", status_for(error)))
 
     @app.before_request
     def answer():
@@ -45,6 +67,11 @@ class DjangoMiddleware:
     def process_view(self, request, view, args, kwargs):
         return view(request, *args, **kwargs) if "x-wrap" in request.headers else self.answer(request)
 
+    def process_exception(self, request, error):
+        from django.http import HttpResponse
+
+        return HttpResponse(status=status_for(error))
+
     def answer(self, request):
         from django.http import HttpResponse
 
@@ -57,11 +84,11 @@ def django():
     from django.conf import settings
     from django.core.asgi import get_asgi_application
     from django.core.wsgi import get_wsgi_application
-    from django.http import HttpResponse
+    from django.http import Http404, HttpResponse
     from django.urls import path
 
     global urlpatterns
-    urlpatterns = [path(each[1:], lambda request: HttpResponse("handler")) for each in PATHS]
+    urlpatterns = [path(each[1:], lambda request: HttpResponse(handle(request.path, Http404()))) for each in PATHS]
     settings.configure(ROOT_URLCONF=__name__, ALLOWED_HOSTS=["*"], MIDDLEWARE=[f"{__name__}.DjangoMiddleware"])
     if VARIANT == "asgi":
         serve(get_asgi_application(), lifespan="off")
@@ -70,6 +97,7 @@ def django():
 
 
 def serve_with_middleware(app):
+    from starlette.exceptions import HTTPException
     from starlette.middleware.base import BaseHTTPMiddleware
     from starlette.responses import Response
 
@@ -78,24 +106,33 @@ def serve_with_middleware(app):
             return Response(status_code=int(request.headers["x-answer"]))
         return await call_next(request)
 
+    for kind in (KeyError, MovedError, HTTPException):
+        app.add_exception_handler(kind, lambda request, error: Response(status_code=status_for(error)))
     app.add_middleware(BaseHTTPMiddleware, dispatch=answer)
     serve(app)
 
 
 def starlette():
     from starlette.applications import Starlette
+    from starlette.exceptions import HTTPException
     from starlette.responses import Response
     from starlette.routing import Route
 
-    serve_with_middleware(Starlette(routes=[Route(path, lambda request: Response("handler")) for path in PATHS]))
+    def view(request):
+        return Response(handle(request.url.path, HTTPException(404)))
+
+    serve_with_middleware(Starlette(routes=[Route(path, view) for path in PATHS]))
 
 
 def fastapi():
-    from fastapi import APIRouter, FastAPI
+    from fastapi import APIRouter, FastAPI, HTTPException, Request
+
+    def view(request: Request):
+        return handle(request.url.path, HTTPException(404))
 
     app, router = FastAPI(), APIRouter()
     for path in PATHS:
-        router.get(path)(lambda: "handler")
+        router.get(path)(view)
     app.include_router(router)
     serve_with_middleware(app)
 

@@ -1,4 +1,4 @@
-"""Tells when middleware answered a request for which the application has a route, so that its handler never ran.
+"""Tells when middleware answered a request for which the application has a route, and its handler never ran or raised.
 
 Middleware that answers before any route is chosen leaves the span with no route, and so with no credit. The root is
 the exception, since an empty route is taken for it. Only there is the application asked whether it has a route.
@@ -26,7 +26,35 @@ def _note_bypass() -> None:
         request.bypassed()
 
 
+def _note_error(error: object, answers: type | tuple[type, ...]) -> None:
+    """Note what a handler raised, unless that is one of the framework's ways to answer."""
+    request = in_hand()
+    if request is not None and not isinstance(error, answers):
+        request.has_handler_raised = True
+
+
+def _noting_if_masked(response: object) -> object:
+    """Stock instrumentation's span may have ended by the time that the server has the status."""
+    request, status = in_hand(), getattr(response, "status_code", None)
+    if request is not None and isinstance(status, int):
+        request.note_if_masked(status)
+    return response
+
+
+def _before_handling_an_error(owner: object, name: str, answers: type) -> None:
+    @wraps(owner, name)
+    def handle(original: Original, /, *args: Any, **kwargs: Any) -> Any:
+        if args:
+            _note_error(args[-1], answers)
+        return original(*args, **kwargs)
+
+
 def flask(module: ModuleType) -> None:
+    _before_handling_an_error(module.Flask, "handle_user_exception", sys.modules["werkzeug.exceptions"].HTTPException)
+    wraps(module.Flask, "process_response")(
+        lambda original, *args, **kwargs: _noting_if_masked(original(*args, **kwargs))
+    )
+
     @wraps(module.Flask, "preprocess_request")
     def preprocess(original: Original, app: Any, /, *args: Any, **kwargs: Any) -> Any:
         has_answered = True  # An error that a hook raises may become any answer.
@@ -65,6 +93,12 @@ def django(module: ModuleType) -> None:
         match = original(*args, **kwargs)
         match.args = _ViewArguments(match.args)
         return match
+
+    @wraps(module.BaseHandler, "process_exception_by_middleware")
+    def process(original: Original, handler: Any, exception: Exception, request: Any) -> Any:
+        answers = (sys.modules["django.http"].Http404, sys.modules["django.core.exceptions"].PermissionDenied)
+        _note_error(exception, answers)
+        return _noting_if_masked(original(handler, exception, request))
 
     # The first two are inside all middleware, whose span may end as they return. The others are outside it.
     for name in ("_get_response", "_get_response_async"):
@@ -105,6 +139,9 @@ def _was_answered_for_the_root(request: Any) -> bool:
 
 def starlette(module: ModuleType) -> None:
     routing, original = sys.modules["starlette.routing"], module.Starlette.__call__
+    handling: Any = sys.modules.get("starlette._exception_handler")
+    if hasattr(handling, "_lookup_exception_handler"):
+        _before_handling_an_error(handling, "_lookup_exception_handler", handling.HTTPException)
 
     @wraps(routing.Router, "__call__")
     async def route(original: Original, /, *args: Any, **kwargs: Any) -> Any:

@@ -21,16 +21,22 @@ class Request(Entry):
         super().__init__(agent, method, spans.SERVER, traceparent, attributes)
         self.mounted_at = ""  # The routes of the applications that hold the one which is answering.
         self.has_reached_router = False
+        self.has_handler_raised = False
 
     def routed(self, route: str) -> None:
         self.set_attribute("http.route", route)
         self.update_name(f"{self.attributes['http.request.method']} {route}")
 
     def bypassed(self) -> None:
-        """Say that middleware answered, and the handler of the route never ran."""
+        """Say that middleware answered in place of the route's handler, which never ran or raised."""
         span = self.successor or self
         if span.is_recording():
             span.set_attribute("span_harness.bypassed", True)
+
+    def note_if_masked(self, status: int) -> None:
+        """A success after the handler has raised is not the handler's. A redirect may be, as some are raised."""
+        if self.has_handler_raised and 200 <= status < 300:
+            self.bypassed()
 
     def answered(self, status: object) -> None:
         """`status` is a number, or a line such as `200 OK`."""
@@ -38,6 +44,7 @@ class Request(Entry):
         if not code.isdigit():
             return
         self.set_attribute("http.response.status_code", int(code))
+        self.note_if_masked(int(code))
         if int(code) >= 500 and "error.type" not in self.attributes:
             self.set_attribute("error.type", code)
             self.fail()
