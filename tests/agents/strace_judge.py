@@ -140,7 +140,7 @@ def is_no_effect(event, during):
     """Whether it concerns a byte-code cache, a device, or a temporary file that is gone by the reply."""
     if event.verb in ("start", "connect"):
         return False
-    if re.search(r"/__pycache__(/[^/]*\.pyc[^/]*)?$|^/dev/(?!shm/)", event.target):
+    if re.search(r"/__pycache__(/[^/]*\.(cpython-|pypy)\d[^/]*\.pyc(\.\d+)?)?$|^/dev/(?!shm/)", event.target):
         return True
     verbs = [other.verb for other in during if other.target == event.target]
     return verbs[0] in ("open", "create") and verbs[-1] == "remove"

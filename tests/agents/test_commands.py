@@ -91,6 +91,19 @@ def test_a_server_has_no_command_span(rig):
     assert rig.spans == []
 
 
+@pytest.mark.parametrize(
+    ("ending", "is_written"),
+    [("os._exit(0)", False), ("os.execlp('true', 'true')", False), ("file.flush(); os._exit(0)", True), ("", True)],
+)
+def test_a_write_that_is_lost_in_its_buffer_is_no_effect(rig, ending, is_written):
+    Path(rig.cwd, "old.txt").touch()
+    script = "import argparse, os; argparse.ArgumentParser().parse_args(); file = open('old.txt', 'a'); file.write('x')"
+    rig.run(sys._base_executable, "-c", f"{script}; {ending}", **ONE_SHOT)
+
+    assert bool(Path(rig.cwd, "old.txt").read_text()) == is_written
+    assert ("file.write old.txt" in effects(rig, TRACE)) == is_written
+
+
 @pytest.mark.parametrize("how", ["return", "exit"])
 def test_what_a_finalizer_writes_as_python_ends_is_written_and_seen(rig, how):
     Path(rig.cwd, "old.json").touch()

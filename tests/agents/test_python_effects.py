@@ -34,7 +34,10 @@ STANDARD = [
     ("files_changed", files("new mode doomed moved arrived folder link emptied mapped")),
     ("files_by_a_method_taken_earlier", files("early.txt")),
     ("files_replaced_whole", files("kept")),
-    ("file_beside_byte_code", files("__pycache__/state.json")),
+    (
+        "file_beside_byte_code",
+        files("__pycache__/state.json __pycache__/state.pyc __pycache__/state.cpython-311.pyc.json"),
+    ),
     ("files_by_a_passing_name", files("kept")),
     ("files_lent_to_native_code", files("early.txt")),
     ("files_by_descriptor", files("folder/inner early.txt copied")),

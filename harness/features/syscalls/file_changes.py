@@ -8,7 +8,7 @@ from typing import Protocol
 from harness.base.file_starts import is_sqlite
 from harness.features.syscalls.lines import is_deleted
 
-_BYTE_CODE = r".*/__pycache__(/[^/]*\.pyc[^/]*)?$|.*/node-compile-cache(/|$)"
+_BYTE_CODE = r".*/__pycache__(/[^/]*\.(cpython-|pypy)\d[^/]*\.pyc(\.\d+)?)?$|.*/node-compile-cache(/|$)"
 _NO_FILE = re.compile(rf"/(dev|proc(?!/\w+/fd/))(/|$)|/memfd:|{_BYTE_CODE}")
 _BESIDE_A_DATABASE = re.compile(r"(.+)-(journal|shm|wal)")
 _WRITABLE_MAP = re.compile(r"^\S+ .w.s \S+ \S+ \S+ +(.+)$", re.MULTILINE)

@@ -33,6 +33,7 @@ class Exits:
         self.life: Span | None = None  # The span of this whole process, if a call started it.
         self.before_exec: Callable[[Any, Any], None] = lambda path, arguments: None
         self.at_end: list[Callable[[], None]] = []
+        self.at_sudden_end: list[Callable[[], None]] = []  # For the ways out that flush no file.
         wraps(os, "_exit")(self._exit)
         wraps(os, "execv")(self._exec)
         wraps(os, "execve")(self._exec)
@@ -91,6 +92,8 @@ class Exits:
 
     def _gather(self) -> None:
         """Queue the open spans and flush the program's provider. In another thread, as this may hold their locks."""
+        for function in self.at_sudden_end:
+            function()
         if "opentelemetry.trace" not in sys.modules:
             self._give_up()
             return

@@ -113,7 +113,8 @@ def files_unchanged():
     write(os.devnull)
     print("to a standard stream", flush=True)
     Path("__pycache__").mkdir(exist_ok=True)
-    write("__pycache__/cached.pyc")
+    for name in ("cpython-311.pyc", "cpython-39.opt-1.pyc.1403", "cpython-312-pytest-8.3.2.pyc", "pypy310.pyc"):
+        write(f"__pycache__/cached.{name}")
 
 
 def files_changed():
@@ -129,7 +130,8 @@ def files_changed():
 
 
 def file_beside_byte_code():
-    write("__pycache__/state.json")
+    for name in ("state.json", "state.pyc", "state.cpython-311.pyc.json"):
+        write(f"__pycache__/{name}")
 
 
 def files_by_a_passing_name():

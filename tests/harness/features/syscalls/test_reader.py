@@ -98,7 +98,9 @@ EFFECTS = {
     "a copy": (["copy_file_range(3</w/a>, NULL, 4</w/b>, NULL, 9, 0) = 9"], ["/w/b"]),
     "no files": ([writes(it) for it in ("pipe:[7]", "anon_inode:[eventfd]", "/dev/null", "/proc/1/comm")], []),
     "data beside byte code": ([writes("/w/__pycache__/state.json")], ["/w/__pycache__/state.json"]),
-    "caches and coverage": ([writes("/w/__pycache__/a.pyc"), writes("/coverage/a")], []),
+    "byte code with no tag": ([writes("/w/__pycache__/a.pyc")], ["/w/__pycache__/a.pyc"]),
+    "a cache that is being made": ([writes("/w/__pycache__/a.pypy310.opt-1.pyc.1403")], []),
+    "caches and coverage": ([writes("/w/__pycache__/a.cpython-311.pyc"), writes("/coverage/a")], []),
     "a database that is read": ([opens("/w/a.db-wal", REWRITE), writes("/w/a.db-shm"), removes("a.db-wal")], []),
     "a database that is written": ([writes("/w/a.db-wal"), writes("/w/a.db-journal")], ["/w/a.db"]),
     "a temporary database": (

@@ -44,6 +44,7 @@ class Change:
         self.time = time_ns()
         self.before = _state(path)
         self.is_written = False
+        self.is_buffered = False  # Written to a buffer, which will reach the file unless the process ends suddenly.
         self.writes = 0  # Those to the open file that have not raised.
         self.error: str | None = None  # The class of the error that the last failed one raised.
         self.looks = 0
@@ -54,7 +55,7 @@ class Change:
             return None if self.before is None else "delete"
         if self.before is None:
             return "create"
-        return "change" if self.is_written or now != self.before else None
+        return "change" if self.is_written or self.is_buffered or now != self.before else None
 
     def __call__(self) -> None:
         operation = self.operation()
@@ -73,6 +74,13 @@ class Change:
             span.set_attribute("error.type", self.error)
             span.fail()
         span.end(self.time)
+
+    def note_write(self, is_buffered: bool) -> None:
+        self.writes += 1
+        if is_buffered:
+            self.is_buffered = True
+        else:
+            self.is_written = True
 
     def note_failure(self, error: BaseException) -> None:
         """Take back the write that was last counted."""
@@ -94,6 +102,7 @@ def _state(path: str) -> tuple[int, ...] | None:
 def watch(agent: Agent) -> None:
     work.at_each_end.append(_send_loose)
     agent.exits.at_end.append(_ending)
+    agent.exits.at_sudden_end.append(_lose_buffers)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_forked)
 
@@ -143,10 +152,18 @@ def named(change: Change | None, path: str) -> Change | None:
 
 def _is_no_effect(path: str) -> bool:
     folder, name = os.path.split(path)
-    is_byte_code = name == "__pycache__" or (folder.endswith("__pycache__") and ".pyc" in name)
+    is_byte_code = name == "__pycache__" or (os.path.basename(folder) == "__pycache__" and _is_a_cache(name))
     if is_byte_code or (sys.pycache_prefix and path.startswith(sys.pycache_prefix)):
         return True
     return path.startswith(("/dev/", "/proc/self/fd/")) and not path.startswith("/dev/shm/")
+
+
+def _is_a_cache(name: str) -> bool:
+    """Whether a name has an interpreter's tag and ends in `.pyc`, or in that and the number of a temporary file."""
+    stem, _, ending = name.rpartition(".pyc")
+    if ending and not (ending[0] == "." and ending[1:].isdigit()):
+        return False
+    return any(stem.rpartition(tag)[2][:1].isdigit() for tag in (".cpython-", ".pypy") if tag in stem)
 
 
 def path_of(descriptor: int) -> str:
@@ -194,6 +211,13 @@ def _send_loose(is_a_look: bool = False) -> None:
         change.looks += is_a_look
         if (change.operation() or change.looks >= _LOOSE_LOOKS) and _loose.pop(key, None):
             change()
+
+
+def _lose_buffers() -> None:
+    for changes in [_loose, *(each.pending for each in list(work.under_way.values()))]:
+        for change in list(changes.values()):
+            if isinstance(change, Change):
+                change.is_buffered = False
 
 
 def _ending() -> None:

@@ -49,7 +49,7 @@ def _note_failure(change: Change | None, error: BaseException) -> None:
         change.note_failure(error)
 
 
-def writing(descriptor: Any, is_certain: bool = True) -> Change | None:
+def writing(descriptor: Any, is_certain: bool = True, is_buffered: bool = False) -> Change | None:
     if descriptor in (1, 2):
         return None
     try:
@@ -62,8 +62,7 @@ def writing(descriptor: Any, is_certain: bool = True) -> Change | None:
         return None
     change = note(path_of(descriptor))
     if is_certain and change is not None:
-        change.is_written = True
-        change.writes += 1
+        change.note_write(is_buffered)
     return change
 
 
@@ -102,7 +101,7 @@ def _hook_method(kind: type, name: str, raw_of: Callable[[Any], Any]) -> Callabl
         try:
             raw = raw_of(file)
             if work.has_begun and isinstance(raw, _io.FileIO) and raw.writable():
-                change = notice(raw)
+                change = notice(raw, file is not raw)
         except (ValueError, AttributeError):  # It is closed or detached, as the method will say.
             pass
         except Exception as error:
@@ -118,12 +117,12 @@ def _hook_method(kind: type, name: str, raw_of: Callable[[Any], Any]) -> Callabl
     return lambda: assign(kind, name, original)
 
 
-def _lending_file(raw: _io.FileIO) -> None:
+def _lending_file(raw: _io.FileIO, is_buffered: bool) -> None:
     """Native code that is handed a file, as numpy's `tofile` is, asks for its descriptor and may write to that."""
     writing(_descriptor_of(raw), is_certain=False)
 
 
-def _writing_file(raw: _io.FileIO) -> Change | None:
+def _writing_file(raw: _io.FileIO, is_buffered: bool) -> Change | None:
     """A run of writes to one file under one span is noted once."""
     global _latest
     descriptor = _descriptor_of(raw)
@@ -131,9 +130,9 @@ def _writing_file(raw: _io.FileIO) -> Change | None:
         return None
     file, span, change = _latest
     if file() is raw and span is current.get() and change.place.work.pending.get(change.key) is change:
-        change.writes += 1
+        change.note_write(is_buffered)
         return change  # type: ignore[no-any-return]
-    change = writing(descriptor)
+    change = writing(descriptor, is_buffered=is_buffered)
     if change is None:
         return None
     if isinstance(raw.name, str) and _leads_by_a_link(raw.name, change.path):  # It may be open since start-up.
