@@ -33,7 +33,11 @@ WHERE pronamespace::regnamespace::text <test> 'public'
     AND proname NOT LIKE '%\\_to\\_xml%'  -- These read the tables that a text names.
 GROUP BY proname HAVING bool_and(provolatile <> 'v') OR proname ~ '^({VOLATILE_READS})$';
 """
-POSTGRESQL = FUNCTIONS.replace("<test>", "<>") + "SELECT word FROM pg_get_keywords() WHERE catcode <> 'U';"
+POSTGRESQL = f"""
+{FUNCTIONS.replace("<test>", "<>")}
+SELECT word FROM pg_get_keywords() WHERE catcode <> 'U';
+SELECT typname FROM pg_type WHERE typtype = 'b' AND typcategory <> 'A';  -- A cast may be written as a call.
+"""
 MYSQL = """
 SELECT topic.name FROM mysql.help_topic topic JOIN mysql.help_category category USING (help_category_id)
 WHERE category.name REGEXP 'Functions|Operators|Constructors|Data Types|XML|GTID'

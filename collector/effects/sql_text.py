@@ -69,6 +69,8 @@ def read_statement(tokens: list[str], system: str) -> list[Statement]:
         return [Statement(_pragma(tokens), verb)]
     if upper[:2] == ["SET", "STATEMENT"] and "FOR" in upper[:-1]:  # MariaDB's settings for one statement
         return read_statement(tokens[upper.index("FOR") + 1 :], system)
+    if verb == "ANALYZE" and not (ROW_WRITES | {"SELECT"}).isdisjoint(upper[1:5]):  # MariaDB's EXPLAIN ANALYZE
+        return read_statement(["EXPLAIN", *tokens], system)
     if verb == "PREPARE" and UNCLOSED not in tokens:  # It is EXECUTE that does something.
         return [Statement(Access.NONE, verb)]
     only_plans = verb in _EXPLAINING and {"ANALYZE", "ANALYSE"}.isdisjoint(upper)
