@@ -215,7 +215,7 @@ FROM named WHERE catalog_read AND NOT in_catalog
 GROUP BY run_id, configuration, action
 UNION ALL
 SELECT run_id, if(bool_or(outcome = 'ok'), 'notice', 'warning'), min(location) FILTER (outcome = 'bypassed'), format(
-    '{}: middleware answered {} before its handler ran, in {} of its calls; such a success earns no credit',
+    '{}: middleware answered {} in place of its handler, in {} of its calls; such a success earns no credit',
     server, action, count(*) FILTER (outcome = 'bypassed')
 )
 FROM named WHERE in_catalog GROUP BY run_id, server, action HAVING bool_or(outcome = 'bypassed')

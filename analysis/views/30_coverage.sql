@@ -8,7 +8,7 @@ SELECT
     meaning  -- What earns it.
 FROM (VALUES
     (1, 'asserted', 'a passing test''s call that succeeded, and whose dispatch named the action'),
-    (2, 'unobserved', 'the same, but no dispatch arrived, or middleware answered before the handler ran'),
+    (2, 'unobserved', 'the same, but no dispatch arrived, or middleware answered in place of the handler'),
     (3, 'dispatched', 'a call that succeeded, in a suite that gives no verdicts'),
     (4, 'swept', 'a call that succeeded with nothing expected of it, such as a sweep''s'),
     (5, 'error-path', 'a passing test''s call that ended in an error'),

@@ -92,8 +92,8 @@ def test_only_a_handler_that_ran_is_asserted(ran, name):
 def test_coverage_says_why(ran):
     said = ran.run("analysis", "coverage", status=0).stdout
     for server in ("django", "express", "fastify"):
-        assert f"{server}: middleware answered GET /cached before its handler ran" in said
-    assert "fastapi: middleware answered GET / before its handler ran" in said
+        assert f"{server}: middleware answered GET /cached in place of its handler" in said
+    assert "fastapi: middleware answered GET / in place of its handler" in said
 
 
 @pytest.mark.parametrize(("attributes", "state"), [({}, "dispatched"), ({"span_harness.bypassed": True}, "absent")])

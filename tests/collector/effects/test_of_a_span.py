@@ -72,6 +72,7 @@ SQL = [
     ("FROBNICATE teas", WRITE, "FROBNICATE", None),
     ("SELECT * FROM teas WHERE a = 'cut sh", WRITE, "SELECT", None),
     ("?", WRITE, None, None),
+    ("PRAGMA page_size = 4096", None, "PRAGMA", None),
     ("BEGIN IMMEDIATE", None, "BEGIN", None),
     ("START TRANSACTION READ ONLY", None, "START", None),
     ('RELEASE SAVEPOINT "s1"', None, "RELEASE", None),
