@@ -1,6 +1,7 @@
 // Gives a `connect` span to the use of a socket that no hooked client explains, once for each entry span and socket.
 "use strict";
 
+const { errorMonitor } = require("node:events");
 const { ROOT, active, bindEvents, currentSpan } = require("../context.cjs");
 const { callSite, callers, endEffect, startEffect } = require("../effects.cjs");
 const { openEntryOf } = require("../entries.cjs");
@@ -98,9 +99,17 @@ function connecting(socket, args) {
   line.isExplained = DRIVERS.includes(library) && hooked.has(library);
   const isForARequest = library === "undici" || /^node:(https|_http_|internal\/deps\/undici)/.test(opener);
   const isOfAnHttpAgent = files.includes("node:_http_agent"); // Also of a subclass, such as agentkeepalive.
+  if (line.isExplained && line.opener) reportFailure(socket, line, frames);
   if (line.isExplained || isForARequest || isOfAnHttpAgent) return undefined;
   const span = line.report("connect", line.opener, frames);
   return (error) => endEffect(span, error);
+}
+
+/** No statement follows if a driver cannot connect, so nothing else would show that it tried. */
+function reportFailure(socket, line, frames) {
+  const origin = { parent: currentSpan(), site: callSite(frames) };
+  const report = (error) => endEffect(startEffect("net", "connect", { ...line.attributes }, origin), error);
+  socket.once(errorMonitor, report).once("connect", () => socket.off(errorMonitor, report));
 }
 
 function sending(socket) {

@@ -60,6 +60,7 @@ WATCHERS = {
     },
     "http": {
         "http.client": "watchers.http:http_client",
+        "urllib3.connectionpool": "watchers.http:urllib3",
         "httpcore": "watchers.http:httpcore",
         "httpcore2": "watchers.http:httpcore",
         "aiohttp.client": "watchers.http:aiohttp",

@@ -6,11 +6,13 @@ A span ends when the head of the answer has come. The URL has no user and no que
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import ContextVar
 
 from .. import effects, work
 from ..effects import Call, Effect
 from ..hooks import wraps
 from ..spans import Span
+from .attempts import reports_failure, to_reach
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,6 +83,9 @@ def http_client(agent: Agent, module: ModuleType) -> None:
             _end_with_the_work(effect)
 
     effects.reports(module.HTTPConnection, "endheaders", "http", describe, carry, sent)
+    for owner in (module.HTTPConnection, getattr(module, "HTTPSConnection", None)):
+        if owner is not None:
+            reports_failure(owner, "connect", "http", lambda self: to_reach(self.host, self.port))
 
     @wraps(module.HTTPConnection, "getresponse")
     def answer(original: Callable[..., Any], connection: Any, *args: Any, **kwargs: Any) -> Any:
@@ -94,6 +99,21 @@ def http_client(agent: Agent, module: ModuleType) -> None:
             raise
         _answered(effect, response.status)
         return response
+
+
+def urllib3(agent: Agent, module: ModuleType) -> None:
+    """For TLS it connects before it hands a request to http.client."""
+    requested: ContextVar[tuple[str, str]] = ContextVar("span_harness_requested", default=("GET", "/"))
+
+    def describe(pool: Any, *args: Any, **kwargs: Any) -> Effect | None:
+        method, target = requested.get()
+        return request_to(method, pool.scheme, pool.host, pool.port, target)
+
+    effects.notices(
+        module.HTTPConnectionPool, "urlopen", "http", lambda _, method, url, *__, **___: requested.set((method, url))
+    )
+    for name in ("_validate_conn", "_prepare_proxy"):
+        reports_failure(module.HTTPSConnectionPool, name, "http", describe)
 
 
 def httpcore(agent: Agent, module: ModuleType) -> None:
@@ -130,6 +150,7 @@ def aiohttp(agent: Agent, module: ModuleType) -> None:
             setattr(response, _STATE, effect)
 
     effects.reports(module.ClientRequest, "send", "http", describe, carry, sent)
+    reports_failure(module.BaseConnector, "connect", "http", lambda _, req, *__, **___: describe(req))
 
     @wraps(module.ClientResponse, "start")
     async def answer(original: Callable[..., Any], response: Any, *args: Any, **kwargs: Any) -> Any:

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from .. import effects
 from ..effects import Call, Effect
 from ..spans import Span
+from .attempts import reports_failure, to_reach
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,15 +30,24 @@ def sending(system: str, destination: str, attributes: dict[str, Any] | None = N
 def smtplib(agent: Agent, module: ModuleType) -> None:
     """The destination is `mail`: the recipients are among the message's own values."""
 
-    def describe(client: Any, *args: Any, **kwargs: Any) -> Effect:
+    def server_of(client: Any) -> tuple[str | None, int | None]:
         try:
             host, port = client.sock.getpeername()[:2]
         except (AttributeError, OSError, ValueError):  # It is not connected, or not by TCP.
             host = port = None
-        return sending("smtp", "mail", effects.peer(client._host.partition(":")[0] or host, port))
+        return client._host.partition(":")[0] or host, port
+
+    def describe(client: Any, *args: Any, **kwargs: Any) -> Effect:
+        return sending("smtp", "mail", effects.peer(*server_of(client)))
+
+    def of_connecting(client: Any, host: str = "localhost", port: int = 0, *args: Any, **kwargs: Any) -> Effect | None:
+        return to_reach(host.partition(":")[0], port or host.partition(":")[2] or client.default_port)
 
     for name in ("sendmail", "data"):
         effects.reports(module.SMTP, name, "message", describe)
+    reports_failure(module.SMTP, "connect", "message", of_connecting)
+    for name in ("starttls", "login"):
+        reports_failure(module.SMTP, name, "message", lambda client, *_, **__: to_reach(*server_of(client)))
 
 
 def kombu(agent: Agent, module: ModuleType) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from .. import effects, work
 from ..effects import Effect
 from . import batches, drivers, pipelines, transactions
+from .attempts import reports_failure, to_reach
 from .sql import operation, statement
 
 TYPE_CHECKING = False
@@ -38,6 +39,17 @@ def _of_a_query(cursor: Any, query: Any = "", *args: Any, **kwargs: Any) -> Effe
     return _sent_by(cursor, query or kwargs.get("statement") or kwargs.get("sql") or "")
 
 
+def _watch_connecting(module: ModuleType, read_dsn: Callable[[str], dict[str, Any]]) -> None:
+    def describe(*args: Any, **kwargs: Any) -> Effect | None:
+        try:
+            settings = {**read_dsn((args[0] if args else kwargs.get("conninfo") or kwargs.get("dsn")) or ""), **kwargs}
+        except module.Error:  # It was refused for the same reason, before anything was tried.
+            return None
+        return to_reach(*(settings.get(key) or os.environ.get(f"PG{key.upper()}") for key in ("host", "port")))
+
+    reports_failure(module, "connect", "db", describe)
+
+
 def psycopg(agent: Agent, module: ModuleType) -> None:
     def of_a_query(cursor: Any, *args: Any, **kwargs: Any) -> Effect:
         return _LIBPQ.follow(_of_a_query(cursor, *args, **kwargs), cursor.connection.pgconn)
@@ -61,6 +73,7 @@ def psycopg(agent: Agent, module: ModuleType) -> None:
             connection, "tpc_begin", "db", lambda self, *_, **__: _beginning_two_phases(_LIBPQ, self.pgconn)
         )
     pipelines.watch(module)
+    _watch_connecting(module, module.conninfo.conninfo_to_dict)
     effects.reports(module.Transaction, "__enter__", "db", _of_entering_a_block)
     effects.reports(module.Transaction, "__exit__", "db", _of_leaving_a_block)
     effects.reports(module.AsyncTransaction, "__aenter__", "db", _of_entering_a_block)
@@ -155,6 +168,7 @@ def psycopg2(agent: Agent, module: ModuleType) -> None:
     effects.reports(module.extensions.connection, "lobject", "db", of_a_large_object)
     for name in ("write", "truncate", "unlink"):
         effects.reports(module.extensions.lobject, name, "db", lambda *_: of_a_large_object(None))
+    _watch_connecting(module, module.extensions.parse_dsn)
     connection = module.extensions.connection
     for name in ("commit", "rollback"):  # Leaving `with connection:` calls one of these.
         _PSYCOPG2.watch(connection, name, name)
@@ -181,6 +195,10 @@ def asyncpg(agent: Agent, module: ModuleType) -> None:
     def of_records(connection: Any, table_name: str, **kwargs: Any) -> Effect:
         return sent_on(connection, f"COPY {table_name} FROM STDIN")
 
+    def of_connecting(*, addr: Any, **kwargs: Any) -> Effect | None:
+        return to_reach(*addr[:2]) if isinstance(addr, tuple) else to_reach(addr, None)
+
+    reports_failure(module.connect_utils, "_connect_addr", "db", of_connecting)
     connection = module.connection.Connection
     for name in ("execute", "_do_execute", "_copy_in", "_copy_out"):
         effects.reports(connection, name, "db", sent_on)

@@ -31,6 +31,7 @@ def socket(agent: Agent, module: ModuleType) -> None:
     if hasattr(_socket.socket, "sendmsg"):
         effects.notices(_socket.socket, "sendmsg", "connect", _sending_message)
     effects.notices(module.socket, "sendfile", "connect", _sending)
+    effects.notices(module, "getaddrinfo", "connect", lambda host, port, *_, **__: (host, port), _not_found)
 
 
 def ssl(agent: Agent, module: ModuleType) -> None:
@@ -75,6 +76,16 @@ def using(address: Any) -> Effect:
 def _connecting(peer: Any, address: Any) -> None:
     if not is_explained(address):
         connected(peer.fileno(), address)
+
+
+def _not_found(address: tuple[Any, Any] | None, error: BaseException) -> None:
+    """A name with a port is looked up in order to connect, which will not happen now."""
+    if not (work.has_begun and address and all(address)) or is_explained(address):
+        return
+    host, port = address
+    effect = using((os.fsdecode(host), port))
+    effect.begin()
+    effect.end(error)
 
 
 def _sending(peer: Any, *args: Any, **kwargs: Any) -> None:

@@ -8,6 +8,7 @@ from .. import effects
 from ..effects import Effect
 from ..hooks import assign, hide_frame, wraps
 from . import batches, changes, drivers, journals, scratch, transactions
+from .attempts import reports_failure, to_reach
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -131,6 +132,7 @@ def pymysql(agent: Agent, module: ModuleType) -> None:
     def of_a_procedure(cursor: Any, procname: str, args: Any = ()) -> Effect:
         return sent_on(cursor.connection, f"CALL {procname}()")
 
+    reports_failure(module.connections.Connection, "connect", "db", lambda it, *_, **__: to_reach(it.host, it.port))
     cursor = module.cursors.Cursor
     effects.reports(cursor, "execute", "db", of_a_cursor)
     batches.reports(cursor, "executemany", of_a_cursor, "args")
