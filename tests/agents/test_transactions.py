@@ -106,6 +106,7 @@ NODE = {
     "sqliteInAFunction": {"+, +;!": "kept lost"},
     "mongodb": IN_ANY_STORE,
 }
+WITH_STOCK = ["pg", "mysql", "mysqlPrepared", "mongodb"]
 
 
 @pytest.fixture(scope="module")
@@ -202,7 +203,7 @@ def test_node_libraries(rig, postgres, mariadb, replica_set, is_instrumented):  
     arguments, env, drivers = [project / "transactions.cjs"], {}, list(NODE)
     if is_instrumented:
         register = project / "node_modules/@opentelemetry/auto-instrumentations-node/build/src/register.js"
-        arguments, env, drivers = ["--require", register, *arguments], STOCK, ["pg", "mysql", "mysqlPrepared"]
+        arguments, env, drivers = ["--require", register, *arguments], STOCK, WITH_STOCK
     expected = {(driver, script): fate for driver in drivers for script, fate in NODE[driver].items()}
 
     with serving(rig, ports, *arguments, **env) as take:

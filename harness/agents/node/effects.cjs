@@ -78,31 +78,35 @@ function startEffect(layer, name, attributes, origin = originHere()) {
 
 const originHere = () => ({ parent: currentSpan(), site: callSite() });
 
-/** An error's message is left out, as it may quote a value. */
+/** Gives a span the status `error`. An error's message is left out, as it may quote a value. */
+function failEffect(span, error) {
+  spans ??= require("./spans.cjs");
+  span.setAttribute("error.type", String(error.code ?? error.name ?? error)).setStatus({ code: spans.ERROR });
+}
+
 function endEffect(span, error) {
   if (!span?.isRecording()) return;
-  if (error)
-    span.setAttribute("error.type", String(error.code ?? error.name ?? error)).setStatus({ code: spans.ERROR });
+  if (error) failEffect(span, error);
   span.end();
 }
 
-/** Ends a span with a promise. The one that it gives is rejected alike, so that no rejection is marked as handled. */
-function endWith(span, promise) {
+/** Gives `end` the outcome of a promise. The one that it returns is rejected alike, so no rejection is hidden. */
+function endWith(span, promise, end = endEffect) {
   return promise.then(
     (value) => {
-      endEffect(span);
+      end(span, undefined, value);
       return value;
     },
     (error) => {
-      endEffect(span, error);
+      end(span, error);
       throw error;
     },
   );
 }
 
 /** Gives an `after` for `observe` that ends a span with the method, or with the promise that it returns. */
-function endAfter(span) {
-  return (error, result) => (typeof result?.then === "function" ? endWith(span, result) : endEffect(span, error));
+function endAfter(span, end = endEffect) {
+  return (error, result) => (typeof result?.then === "function" ? endWith(span, result, end) : end(span, error));
 }
 
 /** Starts the span of an SQL statement. `server` has the `host`, `port` and `database`. */
@@ -124,6 +128,7 @@ module.exports = {
   endAfter,
   endEffect,
   endWith,
+  failEffect,
   originHere,
   startEffect,
   startStatement,

@@ -5,6 +5,7 @@ const { bindCallback } = require("../context.cjs");
 const { endAfter, endEffect, endWith, originHere, startEffect } = require("../effects.cjs");
 const { isReportedByStock } = require("../own_clients.cjs");
 const { observe } = require("../witness.cjs");
+const { endingOn } = require("./redis_multi.cjs");
 
 const WITHOUT_A_KEY = /^(AUTH|HELLO|ECHO|PING|EVAL|EVAL_RO|MIGRATE)$/;
 const OF_KEYS_ALONE = /^(DEL|UNLINK|MGET|EXISTS|RENAME|RENAMENX)$/;
@@ -46,13 +47,14 @@ function ioredisClient({ exports }, blame) {
     seen.add(command);
     if (isReported) return;
     const span = start("ioredis", command.name, command.args, client.options, origins.get(command));
+    const end = endingOn(client, blame);
     const { resolve, reject } = command;
     command.resolve = (value) => {
-      endEffect(span);
+      end(span, undefined, value);
       return resolve.call(command, value);
     };
     command.reject = (error) => {
-      endEffect(span, error);
+      end(span, error);
       return reject.call(command, error);
     };
   });
@@ -82,14 +84,14 @@ function queue({ exports }, blame) {
   });
   const startFor = (self, args) => start("redis", args[0], args.slice(1), servers.get(self) ?? {});
   observe(blame, prototype, "addCommand", (self, [args]) => {
-    return !isReportedByStock("redis") && endAfter(startFor(self, args));
+    return !isReportedByStock("redis") && endAfter(startFor(self, args), endingOn(self, blame));
   });
   if (!prototype.addBatch) return;
   observe(blame, prototype, "addBatch", (self, [commands]) => {
     const spans = commands.map(({ args }) => startFor(self, args));
     return (error, promises) => {
       if (error) return spans.forEach((span) => endEffect(span, error));
-      return promises.map((promise, index) => endWith(spans[index], promise));
+      return promises.map((promise, index) => endWith(spans[index], promise, endingOn(self, blame)));
     };
   });
 }

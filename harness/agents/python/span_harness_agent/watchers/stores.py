@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 
-from .. import current, effects, work
+from .. import current, effects, spans, work
 from ..effects import Effect
 from .transactions import COMMITTED, TRANSACTION
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _SECRET_FIRST = ("AUTH", "HELLO", "ECHO", "PING", "EVAL", "EVAL_RO", "MIGRATE")  # Their first argument is no key.
 _OF_KEYS_ALONE = ("DEL", "UNLINK", "MGET", "EXISTS", "RENAME", "RENAMENX")
+_MONGO_COUNTS = ("n", "nInserted", "nUpserted", "nMatched", "nDeleted")
+_REFUSED = "write_error"
 
 
 def _word(value: Any) -> str:
@@ -62,7 +64,11 @@ def redis(agent: Agent, module: ModuleType) -> None:
         return _commands(redis_settings(client), [args])
 
     def of_a_pipeline(pipeline: Any, *args: Any, **kwargs: Any) -> Effect | None:
-        return _commands(redis_settings(pipeline), [arguments for arguments, _ in pipeline.command_stack])
+        commands = [arguments for arguments, _ in pipeline.command_stack]
+        effect = _commands(redis_settings(pipeline), commands)
+        if effect is not None:
+            effect.on_outcome = lambda results, _: _set_failures_apart(effect, commands, results)
+        return effect
 
     effects.reports(module.Redis, "execute_command", "db", of_a_command)
     effects.reports(module.Pipeline, "immediate_execute_command", "db", of_a_command)
@@ -71,6 +77,25 @@ def redis(agent: Agent, module: ModuleType) -> None:
     connection = getattr(connections, "AbstractConnection", connections.Connection)
     effects.reports(connection, "send_command", "db", lambda self, *args, **_: _commands(_settings_of(self), [args]))
     effects.reports(connection, "pack_commands", "db", lambda self, commands: _packed(_settings_of(self), commands))
+
+
+def _set_failures_apart(effect: Effect, commands: list[Any], results: object) -> None:
+    """With `raise_on_error=False`, errors come back as results. The commands that failed get a span of their own."""
+    if effect.span is None or not isinstance(results, list):
+        return
+    errors = {index: result for index, result in enumerate(results) if isinstance(result, Exception)}
+    if not errors:
+        return
+    span = effect.span
+    succeeded = [_line(arguments) for index, arguments in enumerate(commands) if index not in errors]
+    if succeeded:
+        span.set_attribute("db.query.text", "\n".join(succeeded))
+        failed = "\n".join(_line(commands[index]) for index in errors)
+        span = effects.Place().start(effect.name, spans.CLIENT, {**effect.attributes, "db.query.text": failed})
+    span.set_attribute("error.type", type(errors[min(errors)]).__qualname__)
+    span.fail()
+    if succeeded:
+        span.end()
 
 
 def _settings_of(connection: Any) -> dict[str, Any]:
@@ -85,16 +110,23 @@ def _packed(settings: Mapping[str, Any], commands: Any) -> Effect | None:
 def pymongo(agent: Agent, module: ModuleType) -> None:
     running: dict[object, Effect] = {}
 
-    def end(event: Any, failure: Any) -> None:
+    def end(event: Any, error_type: str | None) -> None:
         effect = running.pop((event.connection_id, event.request_id), None)
-        if effect is None or effect.span is None:
+        if effect is None:
             return
-        if effect.is_reported_by(current.latest_client.get()):  # Its listener started that span after this one.
+        stock = current.latest_client.get()
+        if effect.span is not None and effect.is_reported_by(stock):  # Its listener starts and ends after this one.
             effect.span.discard()
-        elif failure is not None:
-            effect.span.set_attribute("error.type", str(failure.get("codeName") or failure.get("errtype") or "error"))
+            effect.span, effect.reporter = None, stock
+            if error_type == _REFUSED:
+                stock.set_attribute("error.type", error_type)
+                stock.set_status(current.api.trace.Status(current.api.trace.StatusCode.ERROR))
+        if effect.span is not None and error_type is not None:
+            effect.span.set_attribute("error.type", error_type)
             effect.span.fail()
-        else:
+        if effect.reporter is not None and TRANSACTION in effect.attributes:
+            effect.reporter.set_attribute(TRANSACTION, effect.attributes[TRANSACTION])
+        if error_type is None:
             effect.tell_outcome(None, None)
         effect.end()
 
@@ -108,15 +140,20 @@ def pymongo(agent: Agent, module: ModuleType) -> None:
                 effects.failed("db", "pymongo", error)
 
         def succeeded(self, event: Any) -> None:
-            end(event, None)
+            end(event, _REFUSED if _is_a_refusal(event.reply) else None)
 
         def failed(self, event: Any) -> None:
-            end(event, event.failure)
+            end(event, str(event.failure.get("codeName") or event.failure.get("errtype") or "error"))
 
     module.monitoring.register(Listener())
     pool = sys.modules.get("pymongo.pool_shared")
     if hasattr(pool, "_async_create_connection"):  # It connects in a task whose frames are all asyncio's.
         effects.unreported(pool, "_async_create_connection", "db", "pymongo")
+
+
+def _is_a_refusal(reply: Mapping[str, Any]) -> bool:
+    """The server refuses a write in a reply that is `ok`."""
+    return bool(reply.get("writeErrors") or reply.get("nErrors")) and not any(map(reply.get, _MONGO_COUNTS))
 
 
 def _of_a_mongo_command(event: Any) -> Effect:
@@ -142,8 +179,9 @@ def _of_a_mongo_command(event: Any) -> Effect:
 
 def _note_transaction(effect: Effect, transaction: str) -> None:
     def succeeded(result: object, error: BaseException | None) -> None:
-        if effect.span is not None:
-            effect.span.set_attribute(COMMITTED, transaction)
+        span = effect.span or effect.reporter
+        if span is not None:
+            span.set_attribute(COMMITTED, transaction)
 
     if effect.name == "commitTransaction":
         effect.on_outcome = succeeded
