@@ -22,7 +22,14 @@ EVERYWHERE = {
 RAISING = {"GET /raised": ({}, "unobserved"), "GET /missing": ({}, "asserted"), "GET /moved": ({}, "asserted")}
 FLASK = EVERYWHERE | RAISING | {"OPTIONS /plain": (ANSWERED, "asserted")}
 DJANGO = EVERYWHERE | RAISING | {"GET /wrapped": ({"x-wrap": "1"}, "asserted")}
-EXPRESS = EVERYWHERE | {"GET /fallback": ({}, "asserted"), "GET /param/{id}": (ANSWERED, "unobserved")}
+NODE = EVERYWHERE | {
+    "GET /raised": ({}, "unobserved"),
+    "GET /passed": ({}, "unobserved"),
+    "GET /moved": ({}, "asserted"),
+    "GET /failed": ({}, "error-path"),
+}
+EXPRESS = NODE | {f"GET /{path}": ({}, "asserted") for path in ("fallback", "skipped", "recovered", "late")}
+EXPRESS["GET /param/{id}"] = (ANSWERED, "unobserved")
 NO_ROOT_ROUTE = {"GET /": (ANSWERED, "asserted")}
 ROOT_HANDLER = {"GET /": ({}, "asserted")}
 SERVERS = {
@@ -44,7 +51,7 @@ SERVERS = {
     "express instrumented": EXPRESS,
     "express bare": NO_ROOT_ROUTE,
     "express root": ROOT_HANDLER,
-    "fastify": EVERYWHERE,
+    "fastify": NODE,
 }
 OUTCOMES = {"refused": "refused", "error-path": "error"}
 
@@ -91,9 +98,11 @@ def test_only_a_handler_that_ran_is_asserted(ran, name):
 
 def test_coverage_says_why(ran):
     said = ran.run("analysis", "coverage", status=0).stdout
-    for server in ("django", "express", "fastify"):
-        assert f"{server}: middleware answered GET /cached in place of its handler" in said
-    assert "fastapi: middleware answered GET / in place of its handler" in said
+    assert "django: middleware answered GET /cached in place of its handler" in said
+    listed = ran.run("analysis", "check", "dispatches", "--format", "csv").stdout
+    for server in ("express", "fastify"):
+        assert f"{server}: middleware answered GET /cached in place of its handler" in listed
+    assert "fastapi: middleware answered GET / in place of its handler" in listed
 
 
 @pytest.mark.parametrize(("attributes", "state"), [({}, "dispatched"), ({"span_harness.bypassed": True}, "absent")])

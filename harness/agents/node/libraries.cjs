@@ -19,6 +19,7 @@ const LIBRARIES = new Map(
     },
     express: { files: { "lib/router/layer.js": "routes.express" } },
     router: { files: { "lib/layer.js": "routes.express" } },
+    fastify: { files: { "lib/error-handler.js": "routes.fastifyErrors" } },
     "find-my-way": { files: { "index.js": "routes.fastify" } },
     koa: { files: { "lib/application.js": "routes.koa" } },
     undici: { files: { "lib/dispatcher/dispatcher-base.js": "undici.dispatcher" }, families: ["http"] },

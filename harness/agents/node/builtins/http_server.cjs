@@ -16,13 +16,15 @@ const exchanges = new WeakMap();
 
 /**
  * One request and its answer. A framework's hook sets `route`, or a function that will know it at the end. It may set
- * `wasBypassed`, which says at the end whether middleware answered, and the handler of the route never ran.
+ * `wasBypassed`, which says at the end whether middleware answered, and the handler of the route never ran. It sets
+ * `hasRaised` where the handler ended in an error, after which a success is not the handler's. A redirect may be.
  */
 class Exchange {
   constructor(method, target, headers, isEncrypted) {
     this.method = method;
     this.route = undefined;
     this.wasBypassed = undefined;
+    this.hasRaised = false;
     this.span = spanOfStock();
     this.isAgents = !this.span;
     if (this.isAgents) {
@@ -44,7 +46,8 @@ class Exchange {
     if (!span.isRecording()) return;
     const route = typeof this.route === "function" ? this.route() : (this.route ?? routeOfABundle(this.request));
     if (route && !span.attributes["http.route"]) span.setAttribute("http.route", String(route));
-    if (this.wasBypassed?.()) span.setAttribute("span_harness.bypassed", true);
+    const isMasked = this.hasRaised && status >= 200 && status < 300;
+    if (isMasked || this.wasBypassed?.()) span.setAttribute("span_harness.bypassed", true);
     this.wasBypassed = undefined; // It refers to the request.
     if (!span.isProvisional) return;
     if (route) span.updateName(`${this.method} ${route}`);

@@ -1,10 +1,16 @@
-// Tells the span of a request which route of Express, Fastify or Koa took it, and whether its handler ran.
+// Tells the span of a request which route of Express, Fastify or Koa took it, and whether its handler ran or raised.
 "use strict";
 
 const { currentExchange, exchangeOf } = require("../builtins/http_server.cjs");
 const { observe } = require("../witness.cjs");
 
 const OF_FIXED_DEPTH = /^(\/[^/*?+(){},\\]+)+\/?$/; // A mount of another pattern is given as it is in the URL.
+
+/** An error on its way to the error handlers. One that comes after the answer has begun did not decide that answer. */
+function noteError(response) {
+  const exchange = exchangeOf(response);
+  if (exchange?.route && !response.headersSent) exchange.hasRaised = true;
+}
 
 /** Express keeps only the part of the URL that a mount matched, so each layer's pattern is noted as it is made. */
 function express(module, blame) {
@@ -19,13 +25,19 @@ function express(module, blame) {
     },
   });
 
-  const handle = Layer.prototype.handleRequest ? "handleRequest" : "handle_request";
+  const isCamelCase = "handleRequest" in Layer.prototype;
+  const [handle, handleError] = isCamelCase ? ["handleRequest", "handleError"] : ["handle_request", "handle_error"];
+  observe(blame, Layer.prototype, handleError, (_, [, , response]) => noteError(response));
   observe(blame, Layer.prototype, handle, (layer, [request]) => {
     const pattern = patterns.get(layer);
     const exchange = exchangeOf(request);
     if (!exchange) return;
     exchange.wasBypassed ??= () => wasBypassed(request, exchange.steps ?? [], patterns);
-    if ("method" in layer) (exchange.steps ??= []).push(layer); // It is one of a route's functions.
+    const isOfARoute = "method" in layer;
+    if (isOfARoute) {
+      (exchange.steps ??= []).push(layer);
+      exchange.hasRaised = false; // Middleware has recovered from any earlier error.
+    }
     if (!layer.route && pattern === "/") return;
     const mounts = (exchange.mounts ??= new Map()); // The pattern behind each `baseUrl` that the request has had.
     const base = request.baseUrl ?? "";
@@ -86,6 +98,10 @@ function fastify({ exports: Router }, blame) {
   });
 }
 
+function fastifyErrors({ exports }, blame) {
+  observe(blame, exports, "handleError", (_, [reply]) => noteError(reply.raw));
+}
+
 function koa({ exports: Application }, blame) {
   observe(blame, Application.prototype, "createContext", (_, [request]) => (__, context) => {
     const exchange = exchangeOf(request);
@@ -93,4 +109,4 @@ function koa({ exports: Application }, blame) {
   });
 }
 
-module.exports = { express, fastify, koa };
+module.exports = { express, fastify, fastifyErrors, koa };
