@@ -56,6 +56,18 @@ def test_a_request_has_its_real_port_whatever_its_host_header_says(rig):
     }
 
 
+@pytest.mark.parametrize("write", ["writeFile('tea', 'x', () => {})", "promises.writeFile('absent/tea', 'x')"])
+def test_a_write_that_is_under_way_at_exit_is_an_error(rig, write):
+    program = f"fs.writeFileSync('pot', 'x'); fs.{write}; process.exit(0)"
+    rig.run("node", "-e", program, TRACEPARENT=traceparent("12" * 16))
+
+    writes = [span for span in rig.spans if span.effect == "file.write"]
+    assert sorted((span.effect_target[-3:], span.status == "error") for span in writes) == [
+        ("pot", False),
+        ("tea", True),
+    ]
+
+
 @pytest.fixture(scope="module")
 def ran(new_project):
     project = new_project()

@@ -63,7 +63,10 @@ class Entry {
       }
       then();
     };
-    exits.open.set(this, this.stopWaiting);
+    exits.open.set(this, () => {
+      for (const effect of this.runningEffects) exits.open.get(effect)?.();
+      this.stopWaiting();
+    });
   }
 
   /** Told of each span of this work as it stops, which is just before it is sent. */

@@ -6,8 +6,9 @@ const { constants, existsSync, lstatSync, readdirSync, readlinkSync, realpathSyn
 const { basename, dirname, join, resolve, sep } = require("node:path");
 const { setImmediate } = require("node:timers");
 const { currentSpan } = require("../context.cjs");
-const { callers, originHere, startEffect } = require("../effects.cjs");
+const { callers, endEffect, originHere, startEffect } = require("../effects.cjs");
 const { openEntryOf } = require("../entries.cjs");
+const exits = require("../exits.cjs");
 const { attempt, listeners, nativeBinding, observe } = require("../witness.cjs");
 
 const BLAME = { library: "node:fs", families: ["file"] };
@@ -80,6 +81,7 @@ function writing(operation, path, isNew = false, origin = undefined) {
     "span_harness.file.operation": isNew ? "create" : undefined,
   };
   const span = startEffect("fs", operation, attributes, origin);
+  exits.open.set(span, () => endEffect(span, "process_ended")); // Nothing shows that the write was made.
   return (succeeded) => {
     if (!span.stop() || !succeeded || hasASpan(real)) return;
     if (isNew && entry?.isOpen) {
