@@ -65,6 +65,7 @@ OTHERS = {
 DATABASES = {
     "pg": ["db.read teas", "db.write teas", "db.write teas"],
     "pgFailure": ["db.write absent"],
+    "mysqlNamesAndCode": ["db.read teas", "db.write nextval"],
     "mysql": ["db.read teas", "db.write teas", "db.write teas"],
     "ioredis": ["db.read tea:{id}", "db.write old", "db.write tea:{id}"],
     "redis": ["db.read tea:{id}", "db.write old", "db.write pot:{id}"],
@@ -198,8 +199,10 @@ def test_beside_the_stock_instrumentation_each_effect_counts_once(rig, project, 
     register = project / "node_modules/@opentelemetry/auto-instrumentations-node/build/src/register.js"
     expected = WRITES | REQUESTS | DATABASES
     del expected["aggregate"]  # The stock span names no collection.
+    hidden_by_stock = expected.pop("mysqlNamesAndCode")
     with serving(rig, peers | databases, "--require", register, project / "roads.cjs", **STOCK) as take:
         calls, results = take_all(take, expected)
+        assert set(take("mysqlNamesAndCode").effects) >= set(hidden_by_stock)
 
     assert_passed_on(calls, results)
     for road, each in calls.items():

@@ -66,6 +66,7 @@ LIBRARIES = {
         "chain": "kept lost kept",
         "implicit_commits": "kept kept kept kept auto",
         "returning": "lost kept",
+        "scripts_in_mysql": "lost lost kept kept",
     },
     "duckdb": OF_ANY_DRIVER
     | {"commit_after_an_error": "lost", "commit_after_a_typo": "lost", "two_at_once": "lost kept"},

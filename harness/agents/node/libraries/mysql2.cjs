@@ -11,7 +11,10 @@ const { attempt, observe } = require("../witness.cjs");
 const IN_TRANSACTION = 1;
 const DEADLOCK = 1213;
 const ROLLING_BACK = ["ChangeUser", "ResetConnection"];
+const USE = /^\s*use\s+`?([^`\s;]+)/i;
 
+/** By connection, the database that a statement has chosen in place of the configured one. */
+const databasesInUse = new WeakMap();
 /** The statement of the `query` that is running, as it was before the values were written into it. */
 let unfilled;
 /** The stock instrumentation's span for the statement that is being given to a connection. */
@@ -25,9 +28,11 @@ function forget() {
 function connection({ exports: Connection }, blame) {
   if (!Object.hasOwn(Connection.prototype, "addCommand")) return; // Its base class has been hooked.
   observe(blame, Connection.prototype, "connect", (_, args) => bindCallback(args));
-  observe(blame, Connection.prototype, "query", (_, [statement]) => {
-    unfilled = statement?.sql ?? statement;
-    stockSpan = stockSpanOf("mysql2");
+  observe(blame, Connection.prototype, "query", (self, [statement, values]) => {
+    const given = typeof values === "function" ? undefined : values;
+    const text = statement?.sql ?? statement;
+    unfilled = withNamesAndCode(self, text, given ?? statement?.values);
+    stockSpan = unfilled === text ? stockSpanOf("mysql2") : undefined; // The stock span has only the marks.
     return forget;
   });
   observe(blame, Connection.prototype, "execute", () => {
@@ -36,14 +41,30 @@ function connection({ exports: Connection }, blame) {
   });
   observe(blame, Connection.prototype, "addCommand", (self, [command]) => {
     const [text, stock] = [statementOf(command), stockSpan];
-    const span = text !== undefined && !stock ? startStatement("mysql2", "mysql", text, self.config) : undefined;
+    const server = databasesInUse.has(self) ? { ...self.config, database: databasesInUse.get(self) } : self.config;
+    const span = text !== undefined && !stock ? startStatement("mysql2", "mysql", text, server) : undefined;
     follow(self, command, (error, status) => {
       if (ROLLING_BACK.includes(command.constructor.name)) transactions.forget(self);
+      if (command.constructor.name === "ChangeUser") databasesInUse.delete(self);
       if (text === undefined) return;
+      const used = error ? undefined : USE.exec(text)?.[1];
+      if (used) databasesInUse.set(self, used);
       const run = { text, after: stateAfter(error, status), error, readSteps };
       attempt(blame, () => transactions.noteStatement(self, span ?? stock, run));
       endEffect(span, error);
     });
+  });
+}
+
+/** What is given for `??` is a name, and what has `toSqlString` is code. Both are part of the statement. */
+function withNamesAndCode(self, text, values) {
+  if (typeof text !== "string" || values == null) return text;
+  const given = Array.isArray(values) ? values : [values];
+  let position = 0;
+  return text.replace(/\?\??/g, (mark) => {
+    const value = given[position++];
+    if (mark === "??" && value !== undefined) return self.escapeId(value);
+    return typeof value?.toSqlString === "function" ? String(value.toSqlString()) : mark;
   });
 }
 

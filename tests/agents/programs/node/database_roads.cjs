@@ -38,6 +38,10 @@ module.exports = async function connect(ports) {
       client.release();
     },
     pgFailure: () => postgres.query("UPDATE absent SET a = 1").catch((error) => error.code),
+    async mysqlNamesAndCode() {
+      await mysql.promise().query("SELECT ?, ? FROM ??", ["secret", mysql2.raw("last_insert_id()"), "teas"]);
+      await mysql.promise().query("SELECT ?", [mysql2.raw("NEXT VALUE FOR ids")]).catch(() => {});
+    },
     async mysql() {
       await mysql.promise().query("INSERT INTO teas VALUES (?)", ["secret"]);
       await mysql.promise().execute("SELECT * FROM teas WHERE name = ?", ["secret"]);

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 
 INSERT, DOUBLE = "INSERT INTO cups VALUES (NULL)", "INSERT INTO cups VALUES (1), (1)"
 CREATE = "CREATE TABLE IF NOT EXISTS cups (size INTEGER UNIQUE)"
+MULTI_STATEMENTS = 1 << 16
 DSN = f"postgresql://postgres@127.0.0.1:{os.environ.get('POSTGRES')}/postgres"
 
 
@@ -179,6 +180,20 @@ def returning(connection):
     with suppress(Exception):
         run(connection, "nonsense")
     connection.commit()
+
+
+def scripts_in_mysql(connection):
+    """Each has a connection of its own, which takes several statements in one text and commits by itself."""
+    settings = {"host": connection.host, "port": connection.port, "user": "root", "database": "test"}
+    for script in (f"BEGIN; {INSERT}", f"SET @a = 1; {DOUBLE}", f"SET @a = 1; {INSERT}", f"BEGIN; {INSERT}; COMMIT"):
+        with (
+            type(connection)(**settings, autocommit=True, client_flag=MULTI_STATEMENTS) as other,
+            other.cursor() as its,
+        ):
+            its.execute(script)
+            with suppress(Exception):
+                while its.nextset():
+                    pass
 
 
 def transaction_blocks(connection):

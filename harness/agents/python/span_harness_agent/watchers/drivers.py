@@ -86,7 +86,9 @@ class PyMysql(Driver):
     def state_after(self, connection: Any, text: str, error: BaseException | None) -> str:
         if error is not None and error.args[:1] == (self._DEADLOCK,):
             return IDLE
-        return self.state(connection)
+        state = self.state(connection)
+        # Of several statements in one text, only the first has been answered. `next_result` gets the others' answers.
+        return QUEUED if state == UNKNOWN and len(steps_of(text)) > 1 else state
 
     def steps(self, text: str, result: object) -> list[str]:
         """BEGIN commits what is open, and a server may be set to begin anew after each COMMIT or ROLLBACK."""
