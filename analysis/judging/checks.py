@@ -16,6 +16,7 @@ from analysis.judging.older_keys import with_older_keys
 from analysis.judging.query_shape import QueryError, Shape
 from analysis.judging.readings import Unknowns, readings
 from analysis.judging.transactions import TRANSACTION, uncommitted
+from analysis.judging.unrecorded import unrecorded
 from collector.errors import UsageError, nearest
 from collector.rows import Span
 
@@ -80,6 +81,9 @@ class Check(Struct, frozen=True):
             unknowns = Unknowns(shape, query.values, read)
             if unknowns.spans and self._depends_on(engine, unknowns):
                 decision = Decision(False, f"but {unknowns}", hopeless=True, marked=unknowns.spans, answered=False)
+            elif left_out := unrecorded(shape, query.values, scope.spans):
+                found = f"but an agent does not record {left_out[0]}\nAsk the server that got it, or a stand-in."
+                decision = Decision(False, found, hopeless=True, marked=left_out[1], answered=False)
             else:
                 decision = self._missed_by_an_old_key(engine, shape, read) or decision
         if read is scope:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from analysis.judging.evidence import Source
 from collector.effects.layers import DATABASE_SUFFIXES
-from collector.effects.of_a_span import may_write_other_files
+from collector.effects.of_a_span import has_a_server, may_write_other_files
+from collector.effects.sql_targets import A_FILE
 from collector.rows import AGENT_SCOPE, FAMILIES, SYSCALLS_SCOPE, Span
 
 FAMILY_NAMES = {
@@ -102,6 +103,8 @@ def hiding(spans: Sequence[Span], straced: Source | None) -> Iterator[Hiding]:
     # A database in the process writes files in native code. Only strace sees those, and only an agent the statements.
     if sent := next((it for it in spans if not _is_straced(it, straced) and _may_write_files(it)), None):
         yield Hiding(sent, frozenset({"file"}), f"only `syscalls` sees the files of the statement {sent.name!r}")
+    if sent := next(filter(_has_a_server_write_a_file, spans), None):
+        yield Hiding(sent, frozenset({"file"}), f"the database writes a file for the statement {sent.name!r}")
     if write := next(filter(_replaces_a_database, spans), None):
         yield Hiding(write, frozenset({"db"}), f"any table may have changed with the file {write.effect_target!r}")
 
@@ -113,6 +116,11 @@ def _is_straced(span: Span, straced: Source | None) -> bool:
 def _may_write_files(span: Span) -> bool:
     is_a_statement = span.effect == "db.write" and bool(span.writes)
     return is_a_statement and may_write_other_files(span.name, span.kind, json.loads(span.attributes))
+
+
+def _has_a_server_write_a_file(span: Span) -> bool:
+    is_to_a_file = span.effect == "db.write" and span.db_collection == A_FILE and bool(span.writes)
+    return is_to_a_file and has_a_server(span.effect, json.loads(span.attributes))
 
 
 def _is_a_native_write(span: Span) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from collector.effects.of_a_span import Attributes, has_tables, peers_of, sql_of
 from collector.effects.targets import folded, folded_host, folded_path, folded_table
@@ -52,6 +53,8 @@ class Target(NamedTuple):
         """Forms of the text, each with the form of the target to hold it against. A real id means that id alone."""
         plain = self._plain(text)
         pairs = [(text, self.sent), (plain, self.sent)]
+        if self.effect.startswith("http.") and "%" in self.sent:
+            pairs.append((plain, unquote(self.sent)))
         if self.sent in ("nextval", "setval"):
             pairs += [(bare_name(text), bare_name(name)) for name in _SEQUENCE.findall(sql_of(self.attributes)[0])]
         if _FOLD.search(plain + self.sent):
@@ -75,13 +78,16 @@ class Target(NamedTuple):
     def _without_schema(self, text: str) -> str:
         """A schema is dropped if the statement gives the table that one.
 
-        If it gives none, any is dropped from a whole name, and the default one from a pattern.
+        If it gives none, MySQL's is the span's database. Elsewhere any is dropped from a whole name, and the default
+        one from a pattern.
         """
         schema, _, table = _QUOTES.sub("", text).rpartition(".")
         if not schema:
             return table
         said = _QUOTES.sub("", " ".join(map(str, self.attributes.values()))).lower()
         schemas = re.findall(rf"\b(\w+)\.{re.escape(self.sent.lower())}\b", said)
+        if not schemas and sql_of(self.attributes)[1] in ("mysql", "mariadb") and "db.namespace" in self.attributes:
+            schemas = [str(self.attributes["db.namespace"]).lower()]
         is_whole_name = "%" not in text
         if schema.lower().rpartition(".")[2] in (schemas or _DEFAULT_SCHEMAS) or (is_whole_name and not schemas):
             return self.sent if table.lower() == self.sent.lower() else table

@@ -15,13 +15,15 @@ _AFTER_ASSIGNMENTS = words("WHERE FROM RETURNING OUTPUT ORDER LIMIT")
 
 
 def changed_tables(tokens: list[str], upper: list[str], listed: Sequence[int]) -> list[str | None]:
-    """`listed` are the positions of the tables that it may change. Where it does not say which, it changes all."""
+    """`listed` are the positions of the tables that it may change. Where it does not say which, that is not known."""
     places = [*listed, *(position for depth, position in table_places(tokens, upper, False) if depth == 1)]
     tables = {_known_as(tokens, upper, position): name_at(tokens, position) for position in places}
     names = list(_assigned_to(tokens, upper) if upper[0] == "UPDATE" else _before_from(tokens, upper))
-    if not names or not tables.keys() >= set(names):
-        names = [_known_as(tokens, upper, position) for position in listed]
-    return [tables[name] for name in names]
+    if names and tables.keys() >= set(names):
+        return [tables[name] for name in names]
+    if upper[0] == "UPDATE" and len(listed) > 1:
+        return [tables.get(name) for name in names] or [None]
+    return [tables[_known_as(tokens, upper, position)] for position in listed]
 
 
 def _known_as(tokens: list[str], upper: list[str], position: int) -> str | None:
@@ -35,8 +37,8 @@ def _known_as(tokens: list[str], upper: list[str], position: int) -> str | None:
 def _before_from(tokens: list[str], upper: list[str]) -> Iterator[str | None]:
     """As in `DELETE a, b FROM …`."""
     for position in range(1, upper.index("FROM") if "FROM" in upper else 0):
-        if upper[position] not in _MODIFIERS and upper[position] != ",":
-            yield name_at(tokens, position)
+        if upper[position] not in _MODIFIERS and upper[position] not in (",", ".", "*"):
+            yield name_at(tokens[position : position + 1], 0)
 
 
 def _assigned_to(tokens: list[str], upper: list[str]) -> Iterator[str | None]:

@@ -7,6 +7,8 @@ from collector.effects.sql_joined_writes import changed_tables
 from collector.effects.sql_tokens import name_at
 from collector.effects.statement import words
 
+A_FILE = "{file}"
+"""The target of a statement that puts rows into a file."""
 ROW_WRITES = words("INSERT UPDATE DELETE MERGE REPLACE UPSERT")
 _UPKEEP = words("VACUUM ANALYZE OPTIMIZE")
 _BEFORE_ROWS = words(
@@ -31,7 +33,7 @@ _BEFORE_A_SECOND_TABLE = (
 def targets_of(tokens: list[str], upper: list[str]) -> list[str | None]:
     """Of the write that the tokens begin with."""
     if destination := copied_to(upper):
-        return [None if destination == "PROGRAM" else "{file}"]
+        return [None if destination == "PROGRAM" else A_FILE]
     verb, position = upper[0], _first_target(upper)
     if not _names_its_target(upper, position):
         return [None]
@@ -66,7 +68,9 @@ def copied_to(upper: list[str]) -> str | None:
 def filled_tables(tokens: list[str], upper: list[str]) -> Iterator[str]:
     """The tables that a query fills with INTO."""
     for position, (word, after) in enumerate(pairwise(upper)):
-        if word == "INTO" and after[0] not in "@:" and after != "INTO":
+        if word == "INTO" and after in ("OUTFILE", "DUMPFILE"):
+            yield A_FILE
+        elif word == "INTO" and after[0] not in "@:" and after != "INTO":
             yield name_at(tokens, _target_after(upper, position)) or "into"
 
 

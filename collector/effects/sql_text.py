@@ -152,6 +152,8 @@ def _writes(tokens: list[str], upper: list[str]) -> list[Statement]:
         verbs += [word for before, word in pairwise(upper) if before in ("DO", "KEY", "THEN") and word in ROW_WRITES]
     if verb == "REPLACE" or upper[:3] == ["INSERT", "OR", "REPLACE"]:
         verbs += ["INSERT", "UPDATE", "DELETE"]
+    if upper[:4] == ["CREATE", "OR", "REPLACE", "TABLE"]:
+        verbs.append("DROP")
     if upper[:3] == ["UPDATE", "OR", "REPLACE"]:
         verbs.append("DELETE")
     writes = [Statement(Access.WRITE, its_verb, target) for its_verb in dict.fromkeys(verbs) for target in targets]

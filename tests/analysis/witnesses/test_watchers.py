@@ -103,6 +103,7 @@ def test_files_are_not_vouched_for_past_a_statement_or_a_pipe_that_can_write_one
         (statement("duckdb", "FROM enable_logging()"), "only `syscalls` sees the files"),
         (statement("sqlite", "DELETE FROM teas"), ()),
         (statement("duckdb", "CREATE TABLE users (secret TEXT)"), ()),
+        (statement("mysql", "SELECT 1 INTO OUTFILE 'teas.csv'"), "the database writes a file"),
         (statement("postgresql", "VACUUM teas"), ()),
         ({"server.address": "tee", "network.transport": "pipe"}, "no watcher sees into the program 'tee'"),
         ({"server.address": "db.internal", "network.transport": "tcp"}, ()),

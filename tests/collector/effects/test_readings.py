@@ -10,7 +10,7 @@ from analysis.judging.evidence import Scope
 from analysis.witnesses.near_misses import Values
 from collector.attributes import to_json
 from collector.effects.of_a_span import effect_of, every_effect
-from collector.rows import Origin, Span
+from collector.rows import AGENT_SCOPE, Origin, Span
 
 pytestmark = pytest.mark.quick
 ENGINE = Engine()
@@ -43,8 +43,8 @@ def get(url):
     return {"http.method": "GET", "http.url": url}
 
 
-def decided(check, *spans, harmless=None):
-    origin = Origin(0, "", "app", "{}", "", "", "{}")
+def decided(check, *spans, harmless=None, scope_name=""):
+    origin = Origin(0, "", "app", "{}", scope_name, "", "{}")
     rows = [
         Span(origin, "t", str(n), None, "span", "client", "ok", None, n, n, to_json(its), **effect._asdict())
         for n, its in enumerate(spans)
@@ -73,12 +73,13 @@ def one(condition):
         (sql("UPDATE a x JOIN b y ON mod(1, 2) SET x.n = 1, y.n = 2"), "UPDATE a, UPDATE b"),
         (sql("UPDATE a SET n = 1, m = 2 FROM b, c"), "UPDATE a"),
         (mysql("UPDATE a x LEFT JOIN b AS y ON x.n = y.n SET y.n = if(1, 2, 3), y.m = 1"), "UPDATE b"),
-        (mysql("UPDATE a, b SET a.n = 1, m = 2"), "UPDATE a, UPDATE b"),
+        (mysql("UPDATE a, b SET a.n = 1, m = 2"), "UPDATE a, UPDATE None"),
+        (mysql("CREATE OR REPLACE TABLE a (n int); SELECT 1 INTO OUTFILE 'a'"), "CREATE a, DROP a, SELECT {file}"),
         (sql("UPDATE a x SET address.street = 1 FROM b a"), "UPDATE a"),
         (sql("UPDATE x SET n = 1 FROM a x JOIN b ON 1"), "UPDATE a"),
         (mysql("DELETE FROM x USING a AS x JOIN b y ON 1"), "DELETE a"),
         (mysql("DELETE IGNORE y, c FROM a JOIN b y ON 1 JOIN c"), "DELETE b, DELETE c"),
-        (mysql("DELETE y.* FROM a JOIN b y ON 1"), "DELETE a, DELETE b"),
+        (mysql("DELETE y.* FROM a JOIN b y ON 1"), "DELETE b"),
         (mysql("SET STATEMENT max_statement_time = 5 FOR DELETE FROM a"), "DELETE a"),
         (mysql("SET STATEMENT max_statement_time = 5 FOR SELECT 1 FROM a"), ""),
         (mysql("ANALYZE FORMAT=JSON REPLACE a VALUES (1)"), "REPLACE a, INSERT a, UPDATE a, DELETE a"),
@@ -283,6 +284,23 @@ def test_a_write_that_calls_only_harmless_routines_writes_its_own_table_alone():
     assert not decided(never("writes"), insert, harmless="effect_target = 'slug'").holds
 
 
+MAIL = {"messaging.system": "smtp", "messaging.operation.type": "send", "messaging.destination.name": "mail"}
+
+
+@pytest.mark.parametrize(
+    ("condition", "span", "holds"),
+    [
+        ("\"url.full\" LIKE '%api_key=%'", {"http.request.method": "GET", "url.full": "http://a/teas"}, False),
+        ("\"url.full\" LIKE '%/cups%'", {"http.request.method": "GET", "url.full": "http://a/teas"}, True),
+        ("effect_target LIKE '%boss@%'", MAIL, False),
+        ("effect_target LIKE '%boss@%'", sql("SELECT 1"), True),
+    ],
+)
+def test_what_an_agent_leaves_out_is_not_shown_to_be_absent(condition, span, holds):
+    assert decided(never(condition), span, scope_name=AGENT_SCOPE).holds == holds
+    assert decided(never(condition), span).holds
+
+
 def test_a_table_with_no_schema_is_in_the_default_one():
     assert not decided(never("effect_target LIKE 'public.%'"), TWO).holds
     assert decided(never("effect_target LIKE 'billing.%'"), TWO).holds
@@ -389,6 +407,11 @@ def test_a_server_that_is_not_named_does_not_matter_where_it_cannot_be_the_one(c
         (get("http://a:81/teas/17"), "LIKE 'http://a:81/%'", True),
         (get("http://a:81/teas/17"), "LIKE 'http://a:81%'", True),
         (get("http://a:81/teas/17"), "LIKE '%/17'", True),
+        (get("http://a/My%20Teas/th%C3%A9"), "= 'a/My Teas/thé'", True),
+        (get("http://a/My%20Teas/1"), "LIKE '%/My Teas/%'", True),
+        (get("http://a/My%20Teas/1"), "LIKE '%/My Cups/%'", False),
+        (mysql("DELETE FROM teas") | {"db.namespace": "shop"}, "LIKE 'shop.%'", True),
+        (mysql("DELETE FROM teas") | {"db.namespace": "shop"}, "= 'other.teas'", False),
         (get("http://a:81/teas/new"), "= 'a/teas/{id}'", False),
         ({"file.path": f"{SANDBOX}/out/17.txt"}, f"= '{SANDBOX}/out/17.txt'", True),
         ({"file.path": f"{SANDBOX}/out/17.txt"}, f"= '{SANDBOX}/out/{{id}}.txt'", True),
