@@ -10,8 +10,11 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from collector.effects.of_a_span import peers_of
+from collector.effects.targets import folded_path
 from collector.rows import AGENT_SCOPE, SYSCALLS_SCOPE
 
+USED_BY = "span_harness.socket.used_by"
+"""On a span of strace's: the programs that the call started on the way to the process that used the socket."""
 _ADDRESS = re.compile(r"[\d.]+|.*:.*|/.*")
 """A host that is no name."""
 _DNS_PORT = "53"
@@ -53,6 +56,8 @@ class Report(Struct, frozen=True, gc=False):
 
 def repeats(reports: Sequence[Report]) -> set[int]:
     """The numbers of the spans that have no effect of their own. Of each effect and target, one span always stays."""
+    apart = _sockets_of_silent_programs(reports)
+    reports = [report for report in reports if report.number not in apart]
     found = {*_own_commands(reports), *_explained_connections(reports)}
     found |= _seen_by_strace_too([report for report in reports if report.number not in found])
     alike = defaultdict(list)
@@ -63,6 +68,25 @@ def repeats(reports: Sequence[Report]) -> set[int]:
         if len(group) > 1:
             found.update(_outer_layers(group))
     return found
+
+
+def _sockets_of_silent_programs(reports: Sequence[Report]) -> set[int]:
+    """Of strace's sockets, those of a started program with no spans, such as `psql`. Its parent's explain none."""
+    sockets = [report for report in reports if report.is_of_strace and f'"{USED_BY}"' in report.attributes]
+    if not sockets:
+        return set()
+    parents = {(report.trace_id, report.parent_span_id) for report in reports}
+    starts = (it for it in reports if it.effect == "process" and it.kind == "client" and not it.is_of_strace)
+    silent = {(it.trace_id, _program_of(it)) for it in starts if (it.trace_id, it.span_id) not in parents}
+    return {
+        socket.number
+        for socket in sockets
+        if any((socket.trace_id, folded_path(name)) in silent for name in json.loads(socket.attributes)[USED_BY])
+    }
+
+
+def _program_of(start: Report) -> str:
+    return (start.effect_target or "").partition(" ")[0]
 
 
 def _outer_layers(group: list[Report]) -> Iterator[int]:

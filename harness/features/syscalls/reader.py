@@ -45,6 +45,8 @@ class Seen(Struct, frozen=True):
     port: int | None = None
     subcommand: str | None = None
     named: str | None = None
+    by: tuple[str, ...] = ()
+    """For a socket, the programs that were started on the way to its process, in this stretch of work."""
 
 
 @dataclass
@@ -83,7 +85,9 @@ class Reader:
         self._first_thread: int | None = None
         self._has_launched = False
         self._started: list[Seen] = []
-        self._reached: dict[Peer, int] = {}
+        self._lineages: dict[int, tuple[str, ...]] = {}
+        """By thread, what `Seen.by` says."""
+        self._reached: dict[tuple[Peer, tuple[str, ...]], int] = {}
         self._named: dict[str, str] = {}
         """By a file's real path, the one through a link that the program gave."""
         self._mapped: list[str] = []
@@ -116,9 +120,9 @@ class Reader:
         for path in self._maps_in_doubt(changed):
             self._lose(f"the program maps {path} into memory for writing, which strace cannot follow")
         seen = [Seen("file.write", path, ns, named=self._named.get(path)) for path, ns in changed.items()]
-        seen += [Seen("connect", host, ns, port) for (host, port), ns in self._reached.items()]
+        seen += [Seen("connect", host, ns, port, by=by) for ((host, port), by), ns in self._reached.items()]
         seen += self._started
-        self._started, self._reached, self._mapped, self._named = [], {}, [], {}
+        self._started, self._reached, self._mapped, self._named, self._lineages = [], {}, [], {}, {}
         return sorted(seen, key=lambda each: each.time_ns)
 
     def _maps_in_doubt(self, changed: Collection[str]) -> list[str]:
@@ -206,7 +210,7 @@ class Reader:
 
     def _reach(self, peer: Peer, call: Syscall) -> None:
         if peer not in self._ignored_peers:
-            self._reached.setdefault(peer, call.time_ns)
+            self._reached.setdefault((peer, self._lineage_of(call.thread)), call.time_ns)
 
     def _execute(self, call: Syscall) -> None:
         """The command itself is no effect, nor is what `env` turns into, or the Node agent's last export."""
@@ -219,22 +223,33 @@ class Reader:
             return
         word = subcommand(PurePath(program).name, call.operands[first + 2 :])
         self._started.append(Seen("process", program, call.time_ns, subcommand=word))
+        self._lineages[call.thread] = (*self._lineage_of(call.thread), PurePath(program).name)
 
     def _fork(self, call: Syscall) -> None:
         if call.result.isdigit():
             self._folders.setdefault(int(call.result), self._inherited(call.thread, call.arguments))
+            self._lineages.setdefault(int(call.result), self._lineages.get(call.thread, ()))
+
+    def _lineage_of(self, thread: int) -> tuple[str, ...]:
+        if thread not in self._lineages:
+            parent = None if thread in self._folders else self._forking(thread)
+            self._lineages[thread] = self._lineages.get(parent[0], ()) if parent else ()
+        return self._lineages[thread]
+
+    def _forking(self, child: int) -> tuple[int, str] | None:
+        """A child may be heard from before the call that made it has returned. This gives that thread and its call."""
+        forks = ((parent, text) for parent, text in self._lines.unfinished.items() if text.startswith(_FORKING))
+        return next(forks, None) if child != self._first_thread else None
 
     def _change_folder(self, call: Syscall) -> None:
         folder = self._folder_of(call.thread)
         folder.path = self._disk.real_path(str(PurePath(folder.path, call.operands[0])))
 
     def _folder_of(self, thread: int) -> _Folder:
-        """A child may be heard from before the call that made it has returned."""
         if thread not in self._folders:
-            forks = [(parent, text) for parent, text in self._lines.unfinished.items() if text.startswith(_FORKING)]
             self._folders[thread] = self._first_folder
-            if forks and thread != self._first_thread:
-                self._folders[thread] = self._inherited(*forks[0])
+            if fork := self._forking(thread):
+                self._folders[thread] = self._inherited(*fork)
         return self._folders[thread]
 
     def _inherited(self, parent: int, flags: str) -> _Folder:

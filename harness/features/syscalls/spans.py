@@ -8,6 +8,7 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans, Span, TracesData
 
 from analysis.judging.evidence import Trace
+from collector.effects.layers import USED_BY
 from collector.effects.targets import folded_path
 from collector.rows import SYSCALLS_SCOPE
 from harness.features.syscalls.reader import Seen
@@ -58,9 +59,10 @@ def _attributes(seen: Seen) -> dict[str, Value]:
         name = target.rpartition("/")[2]
         arguments = [name, seen.subcommand] if seen.subcommand else [name]
         return {"process.executable.name": name, "process.executable.path": target, "process.command_args": arguments}
-    if seen.port is None:
-        return {"network.peer.address": target, "network.transport": "unix"}
-    return {"network.peer.address": target, "network.peer.port": seen.port}
+    socket: dict[str, Value] = {"network.peer.address": target}
+    if seen.by:
+        socket[USED_BY] = list(map(_text, seen.by))
+    return socket | ({"network.transport": "unix"} if seen.port is None else {"network.peer.port": seen.port})
 
 
 def _pairs(attributes: Mapping[str, Value]) -> list[KeyValue]:

@@ -2,6 +2,7 @@
 
 import duckdb
 
+from collector.effects.layers import USED_BY
 from collector.recording import Recording
 from collector.rows import SYSCALLS_SCOPE
 from tests.collector.effects.spans import effects, judged, made, request
@@ -25,8 +26,8 @@ def file(path):
     return seen({"file.path": path}, kind="internal")
 
 
-def socket(port):
-    return seen({"network.peer.address": "10.0.0.1", "network.peer.port": port})
+def socket(port, by=()):
+    return seen({"network.peer.address": "10.0.0.1", "network.peer.port": port, **({USED_BY: by} if by else {})})
 
 
 SCENARIOS = {
@@ -45,6 +46,12 @@ SCENARIOS = {
         [own(SELECT | {"server.address": "10.0.0.2", "server.port": 80}), socket(80)],
         ["connect 10.0.0.1", READ],
     ),
+    "a socket of a started program with no spans": (
+        [own(GET), made(4, 1, GIT), socket(80, by=["git", "curl"])],
+        ["connect 10.0.0.1", GOT, "process git gc"],
+    ),
+    "that of one with spans": ([made(2, 4, GET), made(4, 1, GIT), socket(80, by=["git"])], [GOT, "process git gc"]),
+    "that of a launched command": ([own(GET), made(4, 1, GIT), socket(80, by=["python"])], [GOT, "process git gc"]),
     "PostgreSQL's socket": (
         [
             own(SELECT | {"server.address": "/run/pg", "server.port": 5432}),

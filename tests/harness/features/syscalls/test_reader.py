@@ -164,6 +164,13 @@ def test_effects(name):
     assert (sorted(seen), reader.losses) == (expected, [])
 
 
+def test_a_socket_names_the_programs_that_this_call_started_on_the_way_to_it():
+    shell = ["vfork() = 2", '2 execve("/bin/sh", ["sh"], 0x1 /* 9 vars */) = 0']
+    client = ["2 vfork( <unfinished ...>", '3 execve("/bin/psql", ["psql"], 0x1 /* 9 vars */) = 0', f"3 {CONNECT}"]
+    for lines, expected in [([*shell, *client], ("sh", "psql")), ([*shell, TAKE, *client], ("psql",))]:
+        assert [it.by for it in read(CONNECT, *lines, CONNECT).take(0) if it.by] == [expected]
+
+
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
