@@ -1,5 +1,6 @@
 """The six checks, and how each is decided on a scope."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -254,10 +255,10 @@ def not_done(engine: Engine, query: Sql, met: Sequence[Span], scope: Scope, need
     columns = engine.shape(query.text).names
     if _WHAT_WAS_DONE.isdisjoint(columns) or any(map(_HOW_IT_ENDED.fullmatch, columns)):
         return None
-    if all(span.status == "error" for span in met):
+    if all(map(_has_failed, met)):
         found = (
             f"but {'it' if len(met) == 1 else 'each of them'} failed\n"
-            "To expect an attempt that fails, add `status: error` to the condition."
+            "To expect an attempt that fails, add `status: error` or its `process.exit.code` to the condition."
         )
         return Decision(False, found, marked=met)
     lost = uncommitted(met, scope.spans)
@@ -268,6 +269,11 @@ def not_done(engine: Engine, query: Sql, met: Sequence[Span], scope: Scope, need
         )
         return Decision(False, found, marked=lost)
     return None
+
+
+def _has_failed(span: Span) -> bool:
+    is_a_program = span.effect == "process"
+    return span.status == "error" or (is_a_program and bool(json.loads(span.attributes).get("process.exit.code")))
 
 
 def _comparable(value: Any) -> Any:

@@ -115,6 +115,14 @@ def test_attempts_that_all_failed_are_not_the_effect_that_was_expected(condition
     assert len(decision.marked) == len(statuses)
 
 
+@pytest.mark.parametrize(
+    ("code", "said", "holds"), [(0, {}, True), (1, {}, False), (1, {"process.exit.code": 1}, True)]
+)
+def test_a_program_that_ends_with_a_failing_status_has_failed(code, said, holds):
+    git = span("git", attributes={"process.exit.code": code}, kind="client", effect="process", effect_target="git")
+    assert Count("one", predicate({"effect": "process"} | said), 1, 1).decide(Engine(), scope_of(git)).holds == holds
+
+
 SEND = span("send", "own", kind="producer")
 
 
