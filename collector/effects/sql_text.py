@@ -87,7 +87,7 @@ def read_statement(tokens: list[str], system: str) -> list[Statement]:
         if fills_a_table or any(write.operation in ROW_WRITES for write in writes):
             routines = [name for name in routines_called(tokens, upper, system) if name != "nextval"]
             writes += [Statement(Access.WRITE, "SELECT", name) for name in routines]
-        return writes + _reads_of_a_write(tokens, upper)
+        return writes + _of_a_new_column(tokens, upper, system) + _reads_of_a_write(tokens, upper)
     if UNCLOSED in tokens or (verb == "WITH" and "SELECT" not in upper):
         return [Statement(Access.WRITE, verb)]
     if verb == "COPY" and copied_to(upper) != "STDOUT":
@@ -107,6 +107,21 @@ def _of_a_value(tokens: list[str], system: str) -> list[Statement]:
     if tokens[0].upper() != "SET" or "=" not in tokens:
         return []
     return [found for found in read_statement(["SELECT", *tokens[tokens.index("=") + 1 :]], system) if found.target]
+
+
+def _of_a_new_column(tokens: list[str], upper: list[str], system: str) -> list[Statement]:
+    """PostgreSQL works out a new column's DEFAULT, and a new type's USING, for each row."""
+    word = "USING" if "TYPE" in upper else "DEFAULT"
+    if (
+        system != "postgresql"
+        or upper[:2] != ["ALTER", "TABLE"]
+        or word not in upper
+        or ("SET", word) in pairwise(upper)
+    ):
+        return []
+    start = upper.index(word) + 1
+    routines = routines_called(["SELECT", *tokens[start:]], ["SELECT", *upper[start:]], system)
+    return [Statement(Access.WRITE, "SELECT", name) for name in routines if name != "nextval"]
 
 
 def _reads_of_a_write(tokens: list[str], upper: list[str]) -> list[Statement]:

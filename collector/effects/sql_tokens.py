@@ -3,12 +3,15 @@
 import re
 import sys
 from collections.abc import Iterator
+from itertools import pairwise
 
 TEXT = "''"
 """The token for a string. SQLite and DuckDB take one for a name where a name is due, so there a single word is kept."""
 UNCLOSED = "'"
 """The token for a string, a name or a comment that never ends, after which nothing can be known."""
 
+_LONGEST_HEAD = 200
+"""Of the tokens of a definition, how many are searched for the start of its body."""
 _BACKSLASH_SYSTEMS = ("mysql", "mariadb", "tidb", "clickhouse", "hive", "spanner", "bigquery", "snowflake")
 _NESTING_SYSTEMS = ("postgresql", "cockroachdb", "redshift", "duckdb", "mssql", "sql_server", "db2")
 _NAMES = r"""|(?:[uU]&)?(?P<name>"(?:[^"]|"")*+"|`[^`]*+`|\[[^\W\d][\w $.-]*+\])"""
@@ -37,7 +40,7 @@ def statements_in(text: str, system: str) -> Iterator[list[str]]:
             break
         if found.lastgroup == "text":
             tokens.append(found[0] if system in ("sqlite", "duckdb") and found[0][1:-1].isidentifier() else TEXT)
-        elif found[0] == ";":
+        elif found[0] == ";" and not _is_within_a_body(tokens, system):
             if tokens:
                 yield tokens
             tokens = []
@@ -50,6 +53,20 @@ def statements_in(text: str, system: str) -> Iterator[list[str]]:
             tokens.append(found[0])
     if tokens:
         yield tokens
+
+
+def _is_within_a_body(tokens: list[str], system: str) -> bool:
+    """The statements of a routine, a rule or a trigger that is being defined are not run."""
+    if not tokens or tokens[0].upper() != "CREATE":
+        return False
+    last_two = [token.upper() for token in tokens[-2:]]
+    if last_two in ([";", "END"], ["ATOMIC", "END"]):
+        return False
+    head = [token.upper() for token in tokens[:_LONGEST_HEAD]]
+    if "RULE" in head[:4]:
+        return head.count("(") > head.count(")") and len(tokens) <= _LONGEST_HEAD
+    is_a_trigger = system == "sqlite" and "TRIGGER" in head[:3] and "BEGIN" in head
+    return is_a_trigger or (system == "postgresql" and ("BEGIN", "ATOMIC") in pairwise(head))
 
 
 def _character(escape: re.Match[str]) -> str:

@@ -49,7 +49,12 @@ SAVE, BACK = statement('SAVEPOINT "s1"'), statement("rollback to savepoint s1")
         pytest.param([SAVE, statement(INSERT), statement("RELEASE s1"), commit()], True, id="released"),
         pytest.param([statement(f"BEGIN; {INSERT}; ROLLBACK", None)], False, id="rolled back within one text"),
         pytest.param([statement(f"BEGIN; {INSERT}; COMMIT; ROLLBACK", None)], True, id="committed within one text"),
-        pytest.param([statement(f"{INSERT}; ROLLBACK", None)], True, id="a rollback of no transaction"),
+        pytest.param([statement(f"{INSERT}; ROLLBACK", None)], False, id="one text is one transaction"),
+        pytest.param([statement(INSERT, None), statement("ROLLBACK", None)], True, id="a rollback of no transaction"),
+        pytest.param(
+            [SAVE, statement(INSERT), SAVE, statement("RELEASE s1"), BACK, commit()], False, id="a name twice"
+        ),
+        pytest.param([SAVE, statement(INSERT), SAVE, BACK, commit()], True, id="back to the later of one name"),
         pytest.param(
             [statement(f"BEGIN; SAVEPOINT a; {INSERT}; ROLLBACK TO a; COMMIT", None)], False, id="a savepoint within it"
         ),

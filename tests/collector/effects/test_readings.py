@@ -146,6 +146,20 @@ def one(condition):
         ({"db.statement": "SELECT strftime(?, n), hit(n) FROM teas"}, "SELECT hit"),
         (sql("SELECT datepart(n) FROM teas; INSERT a VALUES (newid())") | {"db.system": "mssql"}, "INSERT a"),
         (duckdb("SELECT list_sum(n) FROM query_table('teas')"), "SELECT query_table"),
+        (
+            sql("CREATE PROCEDURE p() BEGIN ATOMIC SELECT CASE WHEN 1 THEN 2 END; DELETE FROM a; END; DELETE FROM b"),
+            "DELETE b, CREATE p",
+        ),
+        (sql("CREATE FUNCTION f() RETURNS void BEGIN ATOMIC END; DELETE FROM b"), "DELETE b, CREATE f"),
+        (sql("CREATE RULE r AS ON INSERT TO a DO (SELECT 1; DELETE FROM a); DELETE FROM b"), "DELETE b, CREATE None"),
+        (
+            sql("CREATE TRIGGER t AFTER INSERT ON a BEGIN SELECT 1; DELETE FROM c; END; DELETE FROM b")
+            | {"db.system": "sqlite"},
+            "DELETE b, CREATE a",
+        ),
+        (sql("ALTER TABLE a ADD n int DEFAULT hit() REFERENCES b (n)"), "ALTER a, SELECT hit"),
+        (sql("ALTER TABLE a ALTER n TYPE int USING hit(n)"), "ALTER a, SELECT hit"),
+        (sql("ALTER TABLE a ALTER n SET DEFAULT hit()"), "ALTER a"),
         (sql("PREPARE add AS INSERT INTO a VALUES ($1)"), ""),
         (sql("COPY a (n) TO '/a.csv'; COPY a TO PROGRAM 'gzip'"), "COPY {file}, COPY None"),
         (sql("SET @n = hit(); SET sql_mode = (SELECT concat(@@sql_mode, 'a'))"), "SELECT hit"),
