@@ -27,8 +27,10 @@ def uncommitted(met: Sequence[Span], scope: Sequence[Span]) -> list[Span]:
 
     def is_lost(span: Span) -> bool:
         key = (span.origin.service, span.db_operation, bare_name(span.db_collection or ""))
-        if f'"{TRANSACTION}"' in span.attributes or identity(span) in identities.get(key, ()):
-            return identity(span) in identities.get(key, ())
+        if identity(span) in identities.get(key, ()):
+            return True
+        if f'"{TRANSACTION}"' in span.attributes:
+            return False
         return any(span.origin.scope_name != it.origin.scope_name and _overlap(span, it) for it in lost.get(key, ()))
 
     return list(filter(is_lost, met)) if lost else []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from collector.effects.sql_tables import table_places
-from collector.effects.sql_tokens import end_of_name, name_at
+from collector.effects.sql_tokens import end_of_name, name_at, qualifier_at
 from collector.effects.statement import words
 
 _AFTER_A_TABLE = words(
@@ -50,5 +50,4 @@ def _assigned_to(tokens: list[str], upper: list[str]) -> Iterator[str | None]:
         if depth < 0 or (depth == 0 and word in _AFTER_ASSIGNMENTS and upper[position - 1] != "DISTINCT"):
             return
         if depth == 0 and word in ("SET", ","):
-            end = end_of_name(upper, position + 1)
-            yield name_at(tokens[end - 2 : end - 1], 0) if end > position + 1 else ""
+            yield qualifier_at(tokens, position + 1) or ""

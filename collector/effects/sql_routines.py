@@ -11,7 +11,7 @@ from pathlib import Path
 
 from collector.effects.sql_tables import table_places
 from collector.effects.sql_targets import ROW_WRITES
-from collector.effects.sql_tokens import end_of_name, name_at
+from collector.effects.sql_tokens import end_of_name, name_at, qualifier_at
 from collector.effects.statement import words
 
 TABLE = Path(__file__).with_name("sql_functions.json")
@@ -64,7 +64,7 @@ def routines_called(tokens: list[str], upper: list[str], system: str) -> list[st
         if upper[end] in _WRITING_FUNCTIONS or (system == "duckdb" and upper[end] in _RUNNING_A_TEXT):
             found.append(name)
         elif system not in EMBEDDED_SYSTEMS and (is_any_suspect or start in as_tables):
-            schema = name_at(tokens[end - 2 : end - 1], 0) if start < end else None
+            schema = qualifier_at(tokens, start)
             if name.lower() not in _built_in(system, schema):
                 found.append(name)
     return found

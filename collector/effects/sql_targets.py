@@ -50,8 +50,10 @@ def targets_of(tokens: list[str], upper: list[str]) -> list[str | None]:
 
 def joined_to(tokens: list[str], upper: list[str]) -> list[str | None]:
     """The tables of an UPDATE that lists several, be they changed or not."""
+    if upper[0] != "UPDATE":
+        return []
     first = _first_target(upper)
-    further = list(_further_tables(upper, first)) if upper[0] == "UPDATE" else []
+    further = list(_further_tables(upper, first))
     return [name_at(tokens, position) for position in (first, *further)] if further else []
 
 

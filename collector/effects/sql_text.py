@@ -85,8 +85,7 @@ def read_statement(tokens: list[str], system: str) -> list[Statement]:
         writes = [write for part in parts for write in _writes(tokens[part], upper[part])]
         fills_a_table = verb == "CREATE" and "TABLE" in upper[:5] and "SELECT" in upper
         if fills_a_table or any(write.operation in ROW_WRITES for write in writes):
-            routines = [name for name in routines_called(tokens, upper, system) if name != "nextval"]
-            writes += [Statement(Access.WRITE, "SELECT", name) for name in routines]
+            writes += _calls_of_a_write(tokens, upper, system)
         return writes + _of_a_new_column(tokens, upper, system) + _reads_of_a_write(tokens, upper)
     if UNCLOSED in tokens or (verb == "WITH" and "SELECT" not in upper):
         return [Statement(Access.WRITE, verb)]
@@ -120,7 +119,12 @@ def _of_a_new_column(tokens: list[str], upper: list[str], system: str) -> list[S
     ):
         return []
     start = upper.index(word) + 1
-    routines = routines_called(["SELECT", *tokens[start:]], ["SELECT", *upper[start:]], system)
+    return _calls_of_a_write(["SELECT", *tokens[start:]], ["SELECT", *upper[start:]], system)
+
+
+def _calls_of_a_write(tokens: list[str], upper: list[str], system: str) -> list[Statement]:
+    """Taking a number from a sequence is part of the write itself."""
+    routines = routines_called(tokens, upper, system)
     return [Statement(Access.WRITE, "SELECT", name) for name in routines if name != "nextval"]
 
 

@@ -95,3 +95,9 @@ def name_at(tokens: list[str], position: int) -> str | None:
     if token[0] in "\"'`[" and len(token) > 2:
         return token[1:-1]
     return token.lower() if token[0].isalpha() or token[0] in "_#" else None
+
+
+def qualifier_at(tokens: list[str], position: int) -> str | None:
+    """The part before the last, such as a table's schema, of the dotted name that starts here."""
+    end = end_of_name(tokens, position)
+    return name_at([tokens[end - 2]], 0) if end > position else None

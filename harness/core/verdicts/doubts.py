@@ -120,12 +120,12 @@ class Doubts:
     def _hiding_what_is_forbidden(self, call: CallEngine, verdict: Verdict, scope: Scope) -> list[Span]:
         if verdict.unproven or not verdict.check.is_absence or not any(map(may_hide, scope.spans)):
             return []
+        found = list(hiding(call.checks.with_effects(scope).spans, call.checks.straced))
+        if not found:
+            return []
         query = verdict.check.query
-        return [
-            found.span
-            for found in hiding(call.checks.with_effects(scope).spans, call.checks.straced)
-            if found.families & families_forbidden(query.text, query.values)
-        ]
+        forbidden = families_forbidden(query.text, query.values)
+        return [each.span for each in found if each.families & forbidden]
 
     def _find_lost_in(self, session: Session) -> list[Span]:
         spans = self._strays.around(session)

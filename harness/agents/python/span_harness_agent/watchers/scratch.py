@@ -5,12 +5,10 @@ The spans of its statements are held back until it is closed, or until the call 
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from time import time_ns
 
 from .. import effects, work
 from ..effects import Call, Effect
-from ..hooks import hide_frame, wraps
 from ..spans import Span
 
 TYPE_CHECKING = False
@@ -22,21 +20,14 @@ _MOST_HELD = 10_000
 _held: dict[Any, list[tuple[Span, int]]] = {}  # By connection, each statement's span and when it ended.
 
 
-def watch(module: ModuleType) -> None:
-    @wraps(module, "connect")
-    def connect(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        try:
-            connection = original(*args, **kwargs)
-        except BaseException as error:
-            hide_frame(error)
-            raise
-        is_in_memory = Call(args, kwargs).argument(0, "database") == ":memory:"
-        its_work = effects.Place().work if is_in_memory and work.has_begun else None
-        if its_work is not None:
-            _held[connection] = []
-            its_work.pending[connection] = lambda: _release(connection, is_gone=False)
-        return connection
+def opened(connection: Any, database: object) -> None:
+    its_work = effects.Place().work if database == ":memory:" and work.has_begun else None
+    if its_work is not None:
+        _held[connection] = []
+        its_work.pending[connection] = lambda: _release(connection, is_gone=False)
 
+
+def watch(module: ModuleType) -> None:
     effects.notices(module.Connection, "close", "db", lambda connection: _release(connection, is_gone=True))
 
 

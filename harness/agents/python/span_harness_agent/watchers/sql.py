@@ -64,6 +64,7 @@ def sqlite(agent: Agent, module: ModuleType) -> None:
         batches.reports(owner, "executemany", of_a_statement, "parameters", finish=scratch.finish)
         effects.reports(owner, "executescript", "db", of_a_script, finish=scratch.finish)
     _watch_sqlites_endings(module, driver)
+    wraps(module, "connect")(_connect_to_sqlite)
     scratch.watch(module)
     effects.reports(module.Connection, "backup", "db", lambda *_, **__: operation("sqlite", "BACKUP"))
     if hasattr(module, "Blob"):
@@ -92,20 +93,20 @@ def _watch_sqlites_endings(module: ModuleType, driver: transactions.Driver) -> N
     effects.reports(module.Connection, "__exit__", "db", of_leaving)
     driver.watch(module.Connection, "close", "ROLLBACK")
     _watch_setting(module.Connection, "isolation_level", driver)
-    if not hasattr(module.Connection, "autocommit"):
-        return
-    _watch_setting(module.Connection, "autocommit", driver)
+    if hasattr(module.Connection, "autocommit"):
+        _watch_setting(module.Connection, "autocommit", driver)
 
-    @wraps(module, "connect")
-    def connect(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        """A connection may begin in a transaction, and have the `id` of one that was dropped in another."""
-        try:
-            connection = original(*args, **kwargs)
-        except BaseException as error:
-            hide_frame(error)
-            raise
-        transactions.forget(connection)
-        return connection
+
+def _connect_to_sqlite(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    try:
+        connection = original(*args, **kwargs)
+    except BaseException as error:
+        hide_frame(error)
+        raise
+    # It may begin in a transaction, and have the `id` of one that was dropped in another.
+    transactions.forget(connection)
+    scratch.opened(connection, effects.Call(args, kwargs).argument(0, "database"))
+    return connection
 
 
 def _watch_setting(owner: type, name: str, driver: transactions.Driver) -> None:
