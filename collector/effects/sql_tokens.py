@@ -15,8 +15,8 @@ _LONGEST_HEAD = 200
 _BACKSLASH_SYSTEMS = ("mysql", "mariadb", "tidb", "clickhouse", "hive", "spanner", "bigquery", "snowflake")
 _NESTING_SYSTEMS = ("postgresql", "cockroachdb", "redshift", "duckdb", "mssql", "sql_server", "db2")
 _NAMES = r"""|(?:[uU]&)?(?P<name>"(?:[^"]|"")*+"|`[^`]*+`|\[[^\W\d][\w $.-]*+\])"""
-_ESCAPE = re.compile(r"\\(?![dD][89a-fA-F])(\+[0-9a-fA-F]{6}|[0-9a-fA-F]{4})")
-"""Of a character in a name such as `U&"t\\0065as"`."""
+_ESCAPE = re.compile(r"\\(?!(?:\+00)?[dD][89a-fA-F])(\+[0-9a-fA-F]{6}|[0-9a-fA-F]{4})")
+"""Of a character in a name such as `U&"t\\0065as"`. Half a surrogate pair stays, as no text can hold one."""
 _REST = r"""|(?P<unclosed>['"`]|/\*|\$(?:[^\W\d]\w*+)?\$)|(?P<word>[\w@#%:][\w$#@]*+|\S)"""
 _TEXTS = r"|(?P<text>[eE]'(?:[^'\\]|\\.|'')*+'|'[^']*+'|\$(?P<tag>(?:[^\W\d]\w*+)?)\$.*?\$(?P=tag)\$)"
 _STANDARD = re.compile(r"(?P<comment>--[^\n\r]*|/\*.*?\*/)" + _TEXTS + _NAMES + _REST, re.DOTALL)

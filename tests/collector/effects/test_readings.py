@@ -88,6 +88,7 @@ def one(condition):
         (mysql("SELECT NEXT VALUE FOR s; SET @n = NEXT VALUE FOR s"), "SELECT nextval"),
         (sql('SELECT "public"."log"(1), public.similarity(a, b) FROM a'), "SELECT log"),
         (sql(r'DELETE FROM U&"t\0065\+000061s"'), "DELETE teas"),
+        (sql(r'DELETE FROM U&"\+00D800"'), r"DELETE \+00D800"),
         (sql("DELETE FROM a USING b, c RETURNING d, e"), "DELETE a"),
         (sql("WITH x AS (DELETE FROM a), y AS (SELECT 1) SELECT 1, 2"), "DELETE a"),
         (sql("INSERT INTO a (n) SELECT 1 ON CONFLICT (n) DO UPDATE SET n = 2"), "INSERT a, UPDATE a"),
